@@ -1,0 +1,1 @@
+"""Higher-order representational similarity analysis."""

@@ -1,0 +1,1 @@
+"""Arguments to calls, and progress bars."""

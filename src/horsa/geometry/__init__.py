@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: distances, ranks, the Kendall kernel and whole-RDM measures."""

@@ -1,0 +1,94 @@
+"""One declaration per setting, from which its flag, its keyword and its study-file key follow.
+
+A stage keeps its settings in a frozen dataclass that derives from `Options`. A field is a `str`,
+`int` or `bool`, a `tuple[str, ...]` (a flag that repeats, or takes a comma-separated list) or a
+`Mapping[str, str]` (a flag that repeats, as KEY=VALUE), and may also allow `None`.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from horsa.errors import InputError, some_of
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    choices: Iterable[str] = (),
+    flag: str | None = None,
+    metavar: str | None = None,
+    minimum: int | None = None,
+    path: bool = False,
+) -> Any:
+    """Declare a setting. `flag` defaults to the field's name; `path` marks a file or folder."""
+    metadata = {
+        "help": help,
+        "choices": tuple(choices),
+        "flag": flag,
+        "metavar": metavar,
+        "minimum": minimum,
+        "path": path,
+    }
+    return field(default_factory=lambda: default, metadata=metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Settings that are checked when they are made, and stored as plain JSON values."""
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            kind, optional = self.kind_of(setting.name)
+            value = getattr(self, setting.name)
+            if value is None and optional:
+                continue
+            value = _as_kind(setting.name, value, kind)
+            _check_range(setting.name, value, setting.metadata)
+            object.__setattr__(self, setting.name, value)
+
+    @classmethod
+    def kind_of(cls, name: str) -> tuple[type, bool]:
+        """Return a setting's type (str, int, bool, tuple or Mapping), and whether None is valid."""
+        hint = get_type_hints(cls)[name]
+        members = get_args(hint) if get_origin(hint) is UnionType else (hint,)
+        (kind,) = (member for member in members if member is not NoneType)
+        return get_origin(kind) or kind, NoneType in members
+
+
+_KIND_NAMES = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    tuple: "a list",
+    Mapping: "a table of names and values",
+}
+
+
+def _as_kind(name: str, value: Any, kind: type) -> Any:
+    if kind is bool and isinstance(value, bool):
+        return value
+    if kind is int and isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if kind is Mapping and isinstance(value, Mapping):
+        return {str(key): str(item) for key, item in value.items()}
+    if kind is tuple and isinstance(value, str | Integral):
+        return (str(value),)
+    if kind is tuple and isinstance(value, Iterable) and not isinstance(value, Mapping):
+        return tuple(str(item) for item in value)
+    raise InputError(f"The setting {name} must be {_KIND_NAMES[kind]}, but it is {value!r}.")
+
+
+def _check_range(name: str, value: Any, metadata: Mapping[str, Any]) -> None:
+    choices, minimum = metadata["choices"], metadata["minimum"]
+    for item in value if isinstance(value, tuple) else (value,):
+        if choices and item not in choices:
+            raise InputError(f"{name} cannot be {item!r}. Choose from {some_of(choices, 30)}.")
+    if minimum is not None and value < minimum:
+        raise InputError(f"{name} is {value}, but it must be at least {minimum}.")

@@ -1,0 +1,1 @@
+"""The verdict, figures and the HTML page, from a result alone."""

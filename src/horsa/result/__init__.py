@@ -1,0 +1,1 @@
+"""The tables of a study, saved and loaded."""

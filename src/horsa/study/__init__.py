@@ -1,0 +1,1 @@
+"""Settings, and the pipeline that joins the stages."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds the real corpora (`data/`) and reference values (`reference/`)."""
+    default = Path(__file__).parents[2] / "shared"
+    folder = Path(os.environ.get("HORSA_TEST_DATA", default)).resolve()
+    if not (folder / "data").is_dir():
+        reason = f"no real test data at {folder}; set HORSA_TEST_DATA to its folder"
+        if os.environ.get("HORSA_REQUIRE_ALL"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """Keep every test out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HORSA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HORSA_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
