@@ -1,0 +1,49 @@
+"""The settings of the linguistic features."""
+
+from dataclasses import dataclass
+
+from horsa.errors import InputError
+from horsa.options import Options, option
+
+FEATURES = ("log_frequency", "word_senses", "yngve")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureOptions(Options):
+    """Which features are computed, and from what."""
+
+    features: tuple[str, ...] = option(
+        FEATURES, "The linguistic features to compute.", choices=(*FEATURES, "none")
+    )
+    frequencies: str | None = option(
+        None,
+        "The BNC list or a table of words and counts, to use instead of the wordfreq package.",
+        metavar="FILE",
+        path=True,
+    )
+    trees: str | None = option(
+        None,
+        "Penn-style trees of the sentences, for Yngve scores instead of spaCy's parse.",
+        metavar="FILE",
+        path=True,
+    )
+    yngve: str = option(
+        "mean",
+        "How the depths of a sentence's words become its Yngve score.",
+        choices=("mean", "sum", "max"),
+    )
+    yngve_punctuation: bool = option(False, "Count punctuation as words in Yngve scores.")
+    surprisal: str | None = option(
+        None, "A causal language model whose surprisal becomes a feature.", metavar="MODEL"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "none" in self.features and set(self.features) != {"none"}:
+            raise InputError("--features takes either none or the names of features, not both.")
+        for setting, feature in (("frequencies", "log_frequency"), ("trees", "yngve")):
+            if getattr(self, setting) is not None and feature not in self.features:
+                raise InputError(
+                    f"--{setting} is only used for {feature}, which --features leaves out. "
+                    f"Add {feature} to --features, or drop --{setting}."
+                )
