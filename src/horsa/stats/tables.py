@@ -1,0 +1,107 @@
+"""The columns of the third order's tables, which are fixed even when a table has no rows.
+
+A table with a `model` column names a group of pairs there: a model's label for the pairs within
+it, or "A-B" for those between two models. Only `p_maxstat` and the intervals respect documents.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+_TEXT, _COUNT, _NUMBER, _FLAG = "str", "int64", "float64", "bool"
+
+
+def _numbers(*names: str, prefix: str = "") -> dict[str, str]:
+    return {prefix + name: _NUMBER for name in names}
+
+
+_INFERENCE = ("rho", "p", "p_bonferroni", "p_fdr", "p_maxstat", "ci_low", "ci_high")
+_BEST = ("rho", "p_maxstat", "ci_low", "ci_high")
+_RELIABILITY = ("split_half", "reliability", "ceiling")
+_CORRELATIONS = {
+    "predictor": _TEXT,
+    "kind": _TEXT,
+    "target": _TEXT,
+    "n": _COUNT,
+    **_numbers(*_INFERENCE),
+    "partial_n": _COUNT,
+    **_numbers(*_INFERENCE, prefix="partial_"),
+    "rho_length": _NUMBER,
+}
+
+COLUMNS: Mapping[str, Mapping[str, str]] = {
+    # One row per predictor and target. `kind` is "within", "between" or "feature".
+    "correlations": _CORRELATIONS,
+    # The strongest pairs of each main target. Step 0 has the control "none"; each step adds one.
+    "control_steps": {
+        "predictor": _TEXT,
+        "target": _TEXT,
+        "step": _COUNT,
+        "control": _TEXT,
+        "n": _COUNT,
+        "rho": _NUMBER,
+    },
+    # `kind` is "row_mean" or "row_sd" (the predictor is a layer) or "centered" (it is a pair).
+    # Each kind is a family of its own for the corrected p-values.
+    "rivals": _CORRELATIONS,
+    # One row per group of pairs and main target. `pair` is the one that most folds chose.
+    "gains": {
+        "model": _TEXT,
+        "target": _TEXT,
+        "n": _COUNT,
+        **_numbers("r2_controls", "r2_with_pair", "gain", "ci_low", "ci_high"),
+        "pair": _TEXT,
+        "pair_share": _NUMBER,
+    },
+    # One row per group of pairs, baseline, seed and main target: the baseline's own best pair
+    # without and with controls, its gain, and the model's gain minus that (`advantage`).
+    "baselines": {
+        "model": _TEXT,
+        "baseline": _TEXT,
+        "seed": _COUNT,
+        "target": _TEXT,
+        "n": _COUNT,
+        "pair": _TEXT,
+        **_numbers(*_BEST, "rho_length"),
+        "partial_pair": _TEXT,
+        **_numbers(*_BEST, prefix="partial_"),
+        **_numbers("gain", "gain_ci_low", "gain_ci_high"),
+        **_numbers("advantage", "advantage_ci_low", "advantage_ci_high"),
+        "model_beats_baseline": _FLAG,
+    },
+    # One row per main target that two or more readers have. `ceiling` is the highest |rho|.
+    "ceilings": {
+        "target": _TEXT,
+        "n_readers": _COUNT,
+        "n": _COUNT,
+        **_numbers(*_RELIABILITY),
+        **_numbers(*_RELIABILITY, prefix="partial_"),
+    },
+    # `term` is "group", "adjacency", "group:adjacency" or "residual".
+    "anova": {
+        "model": _TEXT,
+        "target": _TEXT,
+        "term": _TEXT,
+        "sum_sq": _NUMBER,
+        "df": _COUNT,
+        **_numbers("F", "p"),
+        "n_pairs": _COUNT,
+        "n_omitted": _COUNT,
+    },
+    # `group` is "low", "middle", "high" or "out"; the rest describe its pairs' rho.
+    "anova_groups": {
+        "model": _TEXT,
+        "target": _TEXT,
+        "group": _TEXT,
+        "n_pairs": _COUNT,
+        **_numbers("mean", "sd", "partial_mean", "partial_sd"),
+    },
+}
+
+
+def make_table(name: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
+    """Give rows the columns, order and types of the named table. What they lack is missing."""
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    columns = COLUMNS[name]
+    return frame.reindex(columns=list(columns)).astype(dict(columns)).reset_index(drop=True)
