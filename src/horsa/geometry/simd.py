@@ -1,0 +1,169 @@
+"""Vector registers for Numba, which cannot be relied on to find them in the kernel's loops.
+
+Each operation emits plain LLVM vector instructions, and LLVM turns them into AVX, SSE or NEON for
+the machine at hand. Nothing here checks bounds: callers leave `SLACK` elements after their data.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, models, overload, register_model
+
+VECTOR_BYTES = 32
+SLACK = 2 * VECTOR_BYTES
+
+#: Compiled once and kept on disk; releases the GIL, so that Python threads run it side by side.
+compiled: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
+#: For small helpers of hot loops, which only borrow arrays: no call, and no reference counting.
+inlined: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, _nrt=False)
+
+_I32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    """`lanes` integers of `bits` bits each."""
+
+    def __init__(self, bits: int, lanes: int) -> None:
+        self.bits, self.lanes = bits, lanes
+        self.llvm = ir.VectorType(ir.IntType(bits), lanes)
+        super().__init__(f"Vector({bits}x{lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [index]), vector.llvm.as_pointer())
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(lanes))(lanes))
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Read one register's worth of a flat integer array, from `index` on."""
+    bits = array.dtype.bitwidth
+    vector = Vector(bits, VECTOR_BYTES * 8 // bits)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, vector), align=1)
+
+    return vector(array, index), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector into a flat array of the same integer width, from `index` on."""
+    if array.dtype.bitwidth != vector.bits:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _pointer(context, builder, signature, args, vector), align=1)
+
+    return types.void(array, index, vector), emit
+
+
+@intrinsic
+def zeros_like(typing: Any, vector: Any) -> Any:
+    return vector(vector), lambda context, builder, signature, args: vector.llvm(None)
+
+
+@intrinsic
+def _add(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda context, builder, signature, args: builder.add(*args)
+
+
+@overload(operator.add)
+@overload(operator.iadd)
+def _add_vectors(a: Any, b: Any) -> Any:
+    def add(a: Any, b: Any) -> Any:
+        return _add(a, b)
+
+    return add if isinstance(a, Vector) and a == b else None
+
+
+def _tally(comparison: str) -> Any:
+    @intrinsic
+    def tally(typing: Any, counts: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            holds = builder.icmp_signed(comparison, args[1], args[2])
+            return builder.sub(args[0], builder.sext(holds, counts.llvm))
+
+        return counts(counts, counts, counts), emit
+
+    return tally
+
+
+#: `tally_greater(counts, a, b)` is `counts + (a > b)` in each lane, comparing with signs.
+tally_greater = _tally(">")
+tally_equal = _tally("==")
+
+
+@intrinsic
+def widen(typing: Any, vector: Any) -> Any:
+    """Return the same unsigned lanes with 16 bits each."""
+    wide = Vector(16, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(args[0], wide.llvm) if vector.bits < 16 else args[0]
+
+    return wide(vector), emit
+
+
+@intrinsic
+def sums_before(typing: Any, vector: Any) -> Any:
+    """Give each lane the sum of the lanes before it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, zero, total = range(vector.lanes), vector.llvm(None), args[0]
+        half = vector.lanes // 2
+        # Shifts are cheap within each half of a register, so the halves are joined only once.
+        for step in (1 << power for power in range(half.bit_length() - 1)):
+            shifted = [lane - step if lane % half >= step else vector.lanes for lane in lanes]
+            total = builder.add(total, _pick(builder, total, zero, shifted))
+        joined = [half - 1 if lane >= half else vector.lanes for lane in lanes]
+        return builder.sub(builder.add(total, _pick(builder, total, zero, joined)), args[0])
+
+    return vector(vector), emit
+
+
+@intrinsic
+def spread_last(typing: Any, vector: Any) -> Any:
+    """Copy the last lane into every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], args[0], [vector.lanes - 1] * vector.lanes)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def products(typing: Any, a: Any, b: Any) -> Any:
+    """Multiply unsigned bytes; the 32-bit lanes of the result add up to their dot product."""
+    result = Vector(32, a.lanes // 4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(_I32, a.lanes)
+        full = builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide))
+        # Adding neighbours first is the pattern that LLVM knows as one multiply-add instruction.
+        even, odd = (_pick(builder, full, full, list(range(k, a.lanes, 2))) for k in (0, 1))
+        pairs = builder.add(even, odd)
+        low, high = (list(range(k, k + result.lanes)) for k in (0, result.lanes))
+        return builder.add(_pick(builder, pairs, pairs, low), _pick(builder, pairs, pairs, high))
+
+    return result(a, a), emit
+
+
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    """Return the number of set bits in a 64-bit word."""
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
