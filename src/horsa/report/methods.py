@@ -1,0 +1,159 @@
+"""A methods paragraph and its references, written from what the result says was done."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from horsa.report.grid import analyzed_rows, comparison_name
+from horsa.report.targets import controls_of, main_targets, prose_name, split_form
+from horsa.result.record import Record
+
+PAPER = (
+    "Abdou, M., Kulmizev, A., Hill, F., Low, D. M., and Søgaard, A. (2019). Higher-order "
+    "Comparisons of Sentence Encoder Representations. EMNLP-IJCNLP."
+)
+_DISTANCES = {
+    "correlation": "correlation distance (1 − Pearson's r)",
+    "cosine": "cosine distance",
+    "euclidean": "Euclidean distance",
+    "mahalanobis": "Mahalanobis distance (shrinkage covariance)",
+    "precomputed": "the distances as supplied",
+}
+_NORMALIZATIONS = {"center": "centred", "zscore": "z-scored"}
+_SKIPPED = {
+    "zero": "Skipped words counted as 0.",
+    "missing": "Skipped words were treated as missing.",
+}
+_BASELINES = {
+    "untrained": "the same architecture with random weights",
+    "shuffled": "the same model on shuffled words",
+}
+
+
+def methods_paragraph(record: Record) -> str:
+    version = record.manifest["horsa_version"]
+    sentences = [
+        f"We used higher-order representational similarity analysis (Abdou et al., 2019), "
+        f"as implemented in horsa {version}.",
+        *_corpus(record),
+        *(_model(record, label, model) for label, model in record.manifest["models"].items()),
+        *_geometry(record),
+        *_features(record),
+        *_statistics(record),
+    ]
+    return " ".join(sentences)
+
+
+def references(record: Record) -> list[str]:
+    manifest = record.manifest
+    sources = [manifest["corpus"], *manifest["models"].values(), *manifest["features"].values()]
+    cited = (source.get("citation") for source in sources)
+    return list(dict.fromkeys([PAPER, *map(str, filter(None, cited))]))
+
+
+def _listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _corpus(record: Record) -> Iterable[str]:
+    manifest = record.manifest
+    size = _counted(len(record.sentences), "sentence")
+    if "document" in record.sentences:
+        size += f" in {_counted(record.sentences['document'].nunique(), 'document')}"
+    left_out = manifest["excluded"]["readers"]
+    readers = set(record.readings.get("reader", ())) - set(left_out)
+    if readers:
+        size += f", with data from {_counted(len(readers), 'reader')}"
+    if left_out:
+        size += f" after the exclusion of {_counted(len(left_out), 'reader')}"
+    yield f"The corpus, {manifest['corpus']['name']}, had {size}."
+    forms = [split_form(record, name) for name in manifest["measures"]]
+    if measures := [name for name, form in forms if form == "summed"]:
+        yield (
+            f"Each reading measure ({', '.join(measures)}) was averaged over readers, and taken "
+            "both per word and summed over the sentence."
+        )
+        if not record.word_readings.empty and manifest["settings"].get("skipped") in _SKIPPED:
+            yield _SKIPPED[manifest["settings"]["skipped"]]
+
+
+def _model(record: Record, label: str, model: Mapping[str, Any]) -> str:
+    layers = sorted(record.layers.loc[record.layers["model"] == label, "layer"])
+    details = [f"{key} {model[key]}" for key in ("revision",) if model.get(key)]
+    if len(layers) > 2 and layers[-1] - layers[0] == len(layers) - 1:
+        details.append(f"layers {layers[0]} to {layers[-1]}")
+    elif record.layers.loc[record.layers["model"] == label, "depth"].max() > 1:
+        details.append(f"layer{'s' if len(layers) > 1 else ''} {_listed(layers)}")
+    if model.get("pooling"):
+        details.append(f"{model['pooling']} pooling")
+    if model.get("dtype"):
+        details.append(model["dtype"])
+    if cut := model.get("truncated"):
+        count = len(cut) if isinstance(cut, list) else int(cut)
+        details.append(f"{_counted(count, 'sentence')} cut to fit the model")
+    source = model.get("spec") or model.get("kind") or "supplied data"
+    source += f" ({', '.join(details)})" if details else ""
+    distance = _DISTANCES.get(model["distance"], model["distance"])
+    return f"Representation {label} was {source}, compared by {distance}."
+
+
+def _geometry(record: Record) -> Iterable[str]:
+    geometry = record.manifest["geometry"]
+    if normalized := _NORMALIZATIONS.get(record.manifest["settings"].get("normalize")):
+        yield f"Each dimension of the vectors was first {normalized} across sentences."
+    if not record.pairs.empty:
+        sample = geometry["sample"]
+        others = f"a random sample of {sample:,} sentences" if sample else "all other sentences"
+        measure = comparison_name(record)
+        yield (
+            f"For {_counted(len(record.pairs), 'pair')} of layers, a sentence's agreement was "
+            f"measured by {measure}, comparing its distances to {others} in the two layers."
+        )
+    if len(record.rsm) > 1:
+        count = geometry["rsm_sentences"]
+        sampled = (
+            f", on a random sample of {count:,} sentences" if count < len(record.sentences) else ""
+        )
+        yield f"Whole RDMs were compared by {comparison_name(record, 'rsm_comparison')}{sampled}."
+
+
+def _features(record: Record) -> Iterable[str]:
+    described = [
+        f"{prose_name(record, name)} ({'; '.join(str(feature[key]) for key in ('unit', 'source') if feature.get(key))})"
+        for name, feature in record.manifest["features"].items()
+    ]
+    if described:
+        yield f"We computed each sentence's {_listed(described)}."
+
+
+def _statistics(record: Record) -> Iterable[str]:
+    targets = main_targets(record)
+    if not targets:
+        return
+    analysis = record.manifest["analysis"]
+    if left_out := len(record.sentences) - len(analyzed_rows(record)):
+        yield f"We kept {_counted(left_out, 'sentence')} in the RDMs but out of the correlations."
+    yield (
+        "Predictors were related to each target by Spearman's ρ across sentences (two-sided), with "
+        "Bonferroni and false discovery rate corrections over all predictors of the target."
+    )
+    controls = dict.fromkeys(name for target in targets for name in controls_of(record, target))
+    if controls:
+        yield (
+            f"Partial correlations controlled for {_listed(prose_name(record, name) for name in controls)}; "
+            "numeric controls entered as natural cubic splines on their ranks, and no variable "
+            "was its own control."
+        )
+    if analysis["resamples"]:
+        yield (
+            f"Max-statistic permutation tests and 95% intervals used {analysis['resamples']:,} "
+            f"resamples (seed {analysis['seed']}). {analysis['rule']}"
+        )
+    if not record.baselines.empty:
+        kinds = (_BASELINES.get(kind, kind) for kind in record.baselines["baseline"].unique())
+        seeds = _counted(record.baselines["seed"].nunique(), "seed")
+        yield f"As a baseline we used {_listed(kinds)} ({seeds})."

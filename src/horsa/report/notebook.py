@@ -1,0 +1,9 @@
+"""How a result shows itself in a notebook."""
+
+from horsa.report.page import render
+from horsa.result.record import Record
+
+
+def notebook_html(record: Record) -> str:
+    """Return the verdict and Table 1 as HTML without scripts, which notebooks would not run."""
+    return render("notebook.html", record)

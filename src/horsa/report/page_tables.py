@@ -1,0 +1,135 @@
+"""The page's smaller tables, as text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from horsa.report.notation import readable
+from horsa.report.targets import main_targets
+from horsa.result.record import Record
+
+_MOST_ROWS = 200
+_LONGEST_FACT = 500
+_RIVAL_COLUMNS = [
+    "target",
+    "kind",
+    "predictor",
+    "rho",
+    "p_maxstat",
+    "partial_rho",
+    "partial_p_maxstat",
+]
+
+
+@dataclass(frozen=True)
+class TextTable:
+    title: str
+    note: str
+    columns: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+
+
+def text_table(title: str, note: str, table: pd.DataFrame) -> TextTable:
+    if len(table) > _MOST_ROWS:
+        note += f" These are the first {_MOST_ROWS} of {len(table):,} rows."
+    return TextTable(
+        title,
+        note.strip(),
+        list(table.columns),
+        [pd.api.types.is_numeric_dtype(column) for _, column in table.items()],
+        [list(map(readable, row)) for row in table.head(_MOST_ROWS).itertuples(index=False)],
+    )
+
+
+def check_tables(record: Record) -> list[TextTable]:
+    """Return the numbers behind the verdict."""
+    rivals = record.rivals[record.rivals["target"].isin(main_targets(record))]
+    strongest = rivals.sort_values("rho", key=abs, ascending=False, kind="stable")
+    tables = [
+        text_table(
+            "Controls, one at a time",
+            "The strongest pairs' ρ as each control joins those before it (control_steps.csv).",
+            record.control_steps,
+        ),
+        text_table(
+            "Simpler explanations",
+            "The strongest of the layers' mean distances (row_mean), of their spreads (row_sd), "
+            "and of the pairs after each layer is centred (rivals.csv).",
+            strongest.drop_duplicates(["target", "kind"]).sort_index()[_RIVAL_COLUMNS],
+        ),
+        text_table(
+            "What agreement adds",
+            "Cross-validated gain in R² over the controls, with the pair chosen inside the folds "
+            "(gains.csv).",
+            record.gains,
+        ),
+        text_table(
+            "Baselines",
+            "Each baseline's own best pair and gain; advantage is the model's gain minus that "
+            "(baselines.csv).",
+            record.baselines,
+        ),
+        text_table(
+            "Noise ceiling",
+            "Split-half reliability across readers, and the highest |ρ| it allows (ceilings.csv).",
+            record.ceilings,
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def anova_table(record: Record) -> TextTable:
+    note = (
+        "Type II sums of squares of the pairs' raw ρ; n_omitted counts the pairs in no group. Pairs "
+        "share layers, so they are not independent, and these p-values are descriptive (anova.csv)."
+    )
+    return text_table("ANOVA by group and adjacency", note, record.anova)
+
+
+def corpus_facts(record: Record) -> dict[str, str]:
+    corpus, excluded = record.manifest["corpus"], record.manifest["excluded"]
+    facts: dict[str, Any] = {key: corpus.get(key) for key in ("format", "language", "licence")}
+    facts |= {"sentences": len(record.sentences), "words": int(record.sentences["n_words"].sum())}
+    facts |= corpus.get("counts", {})
+    facts |= {f"excluded {kind}": len(names) or None for kind, names in excluded.items()}
+    return _facts(facts)
+
+
+def column_summary(record: Record) -> TextTable:
+    numbers = record.sentences.select_dtypes("number").astype(float)
+    summary = pd.DataFrame(
+        {
+            "mean": numbers.mean(),
+            "SD": numbers.std(),
+            "min": numbers.min(),
+            "median": numbers.median(),
+            "max": numbers.max(),
+            "missing": numbers.isna().sum(),
+        }
+    )
+    return text_table("Per-sentence values", "", summary.reset_index(names="column"))
+
+
+def provenance(record: Record) -> dict[str, dict[str, str]]:
+    """Return what it takes to repeat the study, under headings."""
+    manifest = record.manifest
+    groups = {
+        **{f"Model {label}": model for label, model in manifest["models"].items()},
+        **{f"Feature {name}": feature for name, feature in manifest["features"].items()},
+        "Settings": manifest["settings"],
+        "Software": manifest["software"],
+    }
+    return {title: _facts(values) for title, values in groups.items()}
+
+
+def _facts(values: Mapping[str, Any]) -> dict[str, str]:
+    texts = {key: readable(value) for key, value in values.items() if value is not None}
+    return {key: _shortened(text) for key, text in texts.items() if text}
+
+
+def _shortened(text: str) -> str:
+    """A setting can list thousands of ids; manifest.json has them all."""
+    return text if len(text) <= _LONGEST_FACT else f"{text[:_LONGEST_FACT]}…"

@@ -1,0 +1,269 @@
+"""The paper's figures, as functions that take and return Matplotlib axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from horsa.errors import InputError, some_of
+from horsa.report import grid, targets
+from horsa.report.notation import signed
+from horsa.report.text import printable
+from horsa.result.record import Record
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["heatmap", "layer_groups", "rsm", "scatter"]
+
+# Labels hold users' names, in which a dollar sign or an underscore is not mathematics.
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_MOST_TICKS = 12
+_MOST_VECTOR_MARKS = 5000  # beyond this a PDF is slow to open, so the marks become an image
+
+
+def heatmap(
+    result: Record,
+    target: str | None = None,
+    *,
+    controlled: bool = False,
+    model: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw Spearman's ρ between each layer pair's agreement and a target.
+
+    The colours are centred on zero, and a target's raw and controlled heatmaps share one scale.
+
+    Parameters
+    ----------
+    result : Result
+    target : str, optional
+        A value of `result.correlations["target"]`. By default the main one.
+    controlled : bool, default False
+        Draw the partial ρ, given the target's controls.
+    model : str, optional
+        Keep only the layers of the model with this label.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the result has no pair of layers, or no such target or model.
+    """
+    target = _target(result, target)
+    rows = grid.pair_rows(result, target)
+    values = grid.pair_grid(result, rows["partial_rho" if controlled else "rho"])
+    if model is not None:
+        layers = grid.paired_layers(result)
+        _choose("model", model, layers["model"])
+        names = layers.loc[layers["model"] == model, "name"]
+        values = values.loc[names, names]
+    ax = _axes(ax)
+    label = _rho_label(result, target, controlled)
+    _draw_grid(ax, result, values, grid.color_limit(result, target), label)
+    ax.set_title(_title(result, target, controlled), **_AS_TEXT)
+    return ax
+
+
+def rsm(result: Record, *, ax: Axes | None = None) -> Axes:
+    """Draw the representational similarity matrix: how alike the layers' whole RDMs are.
+
+    Parameters
+    ----------
+    result : Result
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the result has no RSM.
+    """
+    if result.rsm.empty:
+        raise InputError("This result has no RSM. Run it again with two or more layers.")
+    ax = _axes(ax)
+    measure = grid.comparison_name(result, "rsm_comparison")
+    _draw_grid(ax, result, result.rsm, 1.0, f"{measure}\n(positive: similar geometry)")
+    ax.set_title("Similarity of whole RDMs", **_AS_TEXT)
+    return ax
+
+
+def scatter(
+    result: Record, target: str | None = None, *, pair: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each sentence's agreement against a target, coloured by the sentence's length.
+
+    Parameters
+    ----------
+    result : Result
+    target : str, optional
+        A value of `result.correlations["target"]`. By default the main one.
+    pair : str, optional
+        A pair such as "B11-B12". By default the one with the largest |ρ|.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the result has no pair of layers, or no such target or pair.
+    """
+    target = _target(result, target)
+    pair = grid.strongest_pair(result, target) if pair is None else pair
+    _choose("pair", pair, result.pairs["pair"])
+    rows = grid.analyzed_rows(result)
+    sentences = result.sentences.iloc[rows]
+    ax = _axes(ax)
+    points = ax.scatter(
+        result.agreement[pair].iloc[rows],
+        sentences[target],
+        c=sentences["n_words"],
+        cmap="viridis",
+        s=float(np.clip(6000 / len(rows), 2, 24)),
+        linewidths=0,
+        rasterized=len(rows) > _MOST_VECTOR_MARKS,
+    )
+    ax.figure.colorbar(points, ax=ax, label="number of words")
+    found = grid.pair_rows(result, target).loc[pair]
+    numbers = f"ρ = {signed(found['rho'])}, controlled {signed(found['partial_rho'])}"
+    sign = printable(targets.sign_meaning(result, target))
+    ax.set_title(f"{numbers}\n(negative: {sign})", **_AS_TEXT)
+    ax.set_xlabel(printable(f"agreement of {pair} ({grid.comparison_name(result)})"), **_AS_TEXT)
+    ax.set_ylabel(printable(targets.prose_name(result, target)), **_AS_TEXT)
+    return ax
+
+
+def layer_groups(
+    result: Record, target: str | None = None, *, model: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the mean and SD of ρ over the pairs of each layer group, raw and controlled.
+
+    Parameters
+    ----------
+    result : Result
+    target : str, optional
+        A value of `result.anova_groups["target"]`. By default the main one.
+    model : str, optional
+        A model's label. By default the first that has layer groups.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the result has no layer groups, or none for that target or model.
+    """
+    groups = result.anova_groups
+    if groups.empty:
+        raise InputError("This result has no layer groups. They need more layers of one model.")
+    model = groups["model"].iloc[0] if model is None else model
+    _choose("model with layer groups", model, groups["model"])
+    groups = groups[groups["model"] == model]
+    target = _target(result, target)
+    _choose("target with layer groups", target, groups["target"])
+    groups = groups[groups["target"] == target]
+    ax = _axes(ax)
+    places = np.arange(len(groups))
+    for label, prefix, shift, color, marker in (
+        ("raw", "", -0.1, grid.RAW_COLOR, "o"),
+        ("controlled", "partial_", 0.1, grid.CONTROLLED_COLOR, "s"),
+    ):
+        means, sds = groups[f"{prefix}mean"], groups[f"{prefix}sd"].fillna(0)
+        if means.notna().any():
+            ax.errorbar(places + shift, means, sds, fmt=marker, color=color, capsize=3, label=label)
+            ax.legend(frameon=False)
+    reach = max(map(abs, ax.get_ylim()))
+    ax.set(ylim=(-reach, reach), xlim=(-0.5, len(groups) - 0.5))
+    ax.axhline(0, color="0.5", linewidth=0.8)
+    ax.set_xticks(places, [f"{row.group}\n({row.n_pairs})" for row in groups.itertuples()])
+    ax.set_xlabel(printable(f"layer group of {model} (number of pairs)"), **_AS_TEXT)
+    ax.set_ylabel(f"mean ± SD of {_rho_label(result, target, controlled=False)}", **_AS_TEXT)
+    ax.set_title(_title(result, target, controlled=False), **_AS_TEXT)
+    return ax
+
+
+def _choose(kind: str, name: str, known: Iterable[str]) -> None:
+    choices = list(dict.fromkeys(known))
+    if name not in choices:
+        raise InputError(f"This result has no {kind} {name!r}. Choose from {some_of(choices, 12)}.")
+
+
+def _target(result: Record, target: str | None) -> str:
+    known = targets.all_targets(result)
+    if result.pairs.empty or not known:
+        raise InputError("This result has no pair of layers to draw. Add a layer or a model.")
+    target = targets.main_targets(result)[0] if target is None else target
+    _choose("target", target, known)
+    return target
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt  # only pyplot's figures show themselves in a notebook
+
+    return plt.subplots(layout="constrained")[1]
+
+
+def _title(result: Record, target: str, controlled: bool) -> str:
+    return printable(targets.prose_name(result, target)) + (" (controlled)" if controlled else "")
+
+
+def _rho_label(result: Record, target: str, controlled: bool) -> str:
+    sign = printable(targets.sign_meaning(result, target))
+    return f"{'partial' if controlled else 'Spearman’s'} ρ with agreement\n(negative: {sign})"
+
+
+def _draw_grid(ax: Axes, result: Record, values: pd.DataFrame, limit: float, label: str) -> None:
+    edges = np.arange(len(values) + 1) - 0.5
+    ax.set(aspect="equal", facecolor=grid.MISSING_COLOR)
+    mesh = ax.pcolormesh(
+        edges,
+        edges,
+        values.to_numpy(dtype=float),
+        cmap=grid.DIVERGING,
+        vmin=-limit,
+        vmax=limit,
+        rasterized=values.size > _MOST_VECTOR_MARKS,
+    )
+    models = result.layers.set_index("name")["model"].reindex(values.index).to_numpy()
+    starts = [0, *(np.flatnonzero(models[1:] != models[:-1]) + 1)]
+    for start in starts[1:]:
+        ax.axhline(start - 0.5, color="black", linewidth=0.6)
+        ax.axvline(start - 0.5, color="black", linewidth=0.6)
+    ticks = _ticks(starts, len(values))
+    names = [printable(values.index[tick]) for tick in ticks]
+    ax.set_xticks(ticks, names, rotation=90, **_AS_TEXT)
+    ax.set_yticks(ticks, names, **_AS_TEXT)
+    # An inset keeps the bar as tall as the square grid, whatever the shape of the axes' slot.
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
+    bar.set_ticks([-limit, -limit / 2, 0, limit / 2, limit])
+    bar.set_label(label, **_AS_TEXT)
+
+
+def _ticks(starts: list[int], count: int) -> list[int]:
+    """Thin out the layers' labels from each model's top layer down, so every model has one."""
+    step = math.ceil(count / _MOST_TICKS)
+    spans = zip(starts, [*starts[1:], count], strict=True)
+    return sorted(tick for start, end in spans for tick in range(end - 1, start - 1, -step))

@@ -1,0 +1,181 @@
+"""Table 1 as rows and cells of plain text, which every medium then sets in its own way."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+
+from horsa.report.notation import ALPHA, signed
+from horsa.report.targets import (
+    describe_controls,
+    is_duration,
+    main_targets,
+    prose_name,
+    split_form,
+)
+from horsa.result.record import Record
+
+ROWS_PER_BLOCK = 3
+TARGETS_PER_PANEL = 2  # what an 80-column terminal holds
+NOTHING_TO_SHOW = "Table 1 is empty: this result has no pair of layers and no feature to correlate."
+_MARKS = {"p_bonferroni": ("*", "Bonferroni"), "p_maxstat": ("†", "max-statistic permutation")}
+_PANEL_TITLES = {"per word": "Per word", "summed": "Summed over the sentence", "": "Per sentence"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: str
+    marks: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    """A predictor's ρ with length, then its raw and controlled ρ for each target of the panel."""
+
+    predictor: str
+    label: str
+    cells: tuple[Cell, ...]
+
+
+@dataclass(frozen=True)
+class Block:
+    title: str
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    targets: tuple[str, ...]
+    headings: tuple[str, ...]
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    caption: str
+    panels: tuple[Panel, ...]
+    notes: tuple[str, ...]
+
+
+def choose_blocks(record: Record) -> list[tuple[str, list[str]]]:
+    """Return the title and the predictors of each block that this result can fill."""
+    targets = main_targets(record)
+    if not targets:
+        return []
+    models = list(record.layers["model"].unique())
+    blocks = [_between(record, *couple, targets[0]) for couple in combinations(models, 2)]
+    blocks += [
+        (f"Strongest within {model}", _strongest(record, _pairs(record, model, model), targets[0]))
+        for model in models
+    ]
+    shown = record.correlations[record.correlations["target"].isin(targets)]
+    blocks.append(("Features", list(shown.loc[shown["kind"] == "feature", "predictor"].unique())))
+    return [(title, predictors) for title, predictors in blocks if predictors]
+
+
+def _pairs(record: Record, first: str, second: str) -> pd.DataFrame:
+    a, b = record.pairs["model_a"], record.pairs["model_b"]
+    return record.pairs[((a == first) & (b == second)) | ((a == second) & (b == first))]
+
+
+def _between(record: Record, first: str, second: str, target: str) -> tuple[str, list[str]]:
+    """Pair two models' last layers from the top down, as in E1-B22, E2-B23, E3-B24."""
+    pairs = _pairs(record, first, second)
+    named = {frozenset((row.name_a, row.name_b)): row.pair for row in pairs.itertuples()}
+    layers = record.layers.sort_values("layer", ascending=False)
+    tops = (layers.loc[layers["model"] == model, "name"] for model in (first, second))
+    sides = [frozenset(names) for names in zip(*tops, strict=False)][:ROWS_PER_BLOCK]
+    last = [named[names] for names in reversed(sides) if names in named]
+    if last:
+        return f"Last layers of {first} and {second}", last
+    return f"Strongest between {first} and {second}", _strongest(record, pairs, target)
+
+
+def _strongest(record: Record, pairs: pd.DataFrame, target: str) -> list[str]:
+    rows = record.correlations
+    rows = rows[(rows["target"] == target) & rows["predictor"].isin(pairs["pair"])]
+    ranked = rows.sort_values("rho", key=abs, ascending=False, kind="stable")
+    return list(ranked["predictor"][:ROWS_PER_BLOCK])
+
+
+def block_rows(record: Record, blocks: list[tuple[str, list[str]]]) -> pd.DataFrame:
+    """Take the blocks' rows from `correlations`, in the order shown."""
+    targets = main_targets(record)
+    wanted = [
+        (title, name, target) for title, names in blocks for name in names for target in targets
+    ]
+    keys = pd.DataFrame(wanted, columns=["block", "predictor", "target"], dtype="str")
+    found = record.correlations.astype({"predictor": "str", "target": "str"})
+    return keys.merge(found, on=["predictor", "target"])[["block", *found.columns]]
+
+
+def lay_out(record: Record) -> Layout:
+    blocks = choose_blocks(record)
+    if not blocks:
+        return Layout(NOTHING_TO_SHOW, (), ())
+    rows = block_rows(record, blocks)
+    panels = []
+    for form, title in _PANEL_TITLES.items():
+        targets = [name for name in main_targets(record) if split_form(record, name)[1] == form]
+        for start in range(0, len(targets), TARGETS_PER_PANEL):
+            some = targets[start : start + TARGETS_PER_PANEL]
+            headings = tuple(split_form(record, target)[0] for target in some)
+            panels.append(Panel(title, tuple(some), headings, _blocks(record, rows, some)))
+    low, high = int(rows["n"].min()), int(rows["n"].max())
+    count = f"{high:,}" if low == high else f"{low:,} to {high:,}"
+    caption = f"Spearman's ρ across {count} sentences"
+    return Layout(caption, tuple(panels), _notes(record, rows))
+
+
+def _blocks(record: Record, rows: pd.DataFrame, targets: list[str]) -> tuple[Block, ...]:
+    return tuple(
+        Block(
+            title,
+            tuple(
+                _row(record, predictor, found.set_index("target").reindex(targets))
+                for predictor, found in block.groupby("predictor", sort=False)
+            ),
+        )
+        for title, block in rows[rows["target"].isin(targets)].groupby("block", sort=False)
+    )
+
+
+def _row(record: Record, predictor: str, found: pd.DataFrame) -> Row:
+    known = found.dropna(subset="kind").iloc[0]
+    cells = [Cell(signed(known["rho_length"]))]
+    for _, values in found.iterrows():
+        cells += [_cell(values, prefix) for prefix in ("", "partial_")]
+    label = prose_name(record, predictor) if known["kind"] == "feature" else predictor
+    return Row(predictor, label, tuple(cells))
+
+
+def _cell(values: pd.Series, prefix: str) -> Cell:
+    marks = (mark for column, (mark, _) in _MARKS.items() if values[prefix + column] < ALPHA)
+    return Cell(signed(values[prefix + "rho"]), "".join(marks))
+
+
+def _notes(record: Record, rows: pd.DataFrame) -> tuple[str, ...]:
+    targets = main_targets(record)
+    notes = []
+    if (rows["kind"] != "feature").any():
+        sign = "a higher value of the target"
+        if all(map(is_duration, targets)):
+            sign = "longer reading, as the hypothesis predicts"
+        notes.append(
+            f"A pair's predictor is its agreement. Negative ρ: lower agreement goes with {sign}."
+        )
+    if (rows["kind"] == "feature").any():
+        notes.append("For a feature, positive ρ: the feature and the target rise together.")
+    notes.append(f"Length: ρ with the number of words. {describe_controls(record, targets)}")
+    tests = [
+        f"{mark} {name} p < {ALPHA}"
+        for column, (mark, name) in _MARKS.items()
+        if rows[[column, f"partial_{column}"]].notna().any(axis=None)
+    ]
+    if tests:
+        notes.append(f"{'; '.join(tests)}; corrected over all predictors of a target.")
+    if rows["block"].str.startswith("Strongest").any():
+        main = prose_name(record, targets[0])
+        notes.append(f"Strongest: largest |ρ| with {main}. Being picked so flatters a pair.")
+    return tuple(notes)

@@ -1,0 +1,67 @@
+"""The targets of a result: their order, their names in prose, and what a sign means for each."""
+
+from horsa.result.record import Record
+
+_SUM = "_sum"
+_DURATIONS = ("total_fixation", "first_pass")
+_PROSE = {
+    "total_fixation": "total fixation",
+    "first_pass": "first pass",
+    "n_words": "number of words",
+    "word_length": "word length",
+    "log_frequency": "log frequency",
+    "word_senses": "senses per word",
+    "yngve": "Yngve score",
+    "trial": "order of presentation",
+}
+
+
+def all_targets(record: Record) -> list[str]:
+    """List every target that has correlations, the main one first."""
+    present = list(record.correlations["target"].unique())
+    chosen = [target for target in record.manifest["analysis"]["targets"] if target in present]
+    return list(dict.fromkeys([*chosen, *present]))
+
+
+def main_targets(record: Record) -> list[str]:
+    """List the reading measures and chosen targets or, if there are none, the features."""
+    targets = all_targets(record)
+    chosen = [target for target in targets if target in record.manifest["analysis"]["targets"]]
+    return chosen or [target for target in targets if target != "n_words"] or targets
+
+
+def controls_of(record: Record, target: str) -> list[str]:
+    return list(record.manifest["analysis"]["controls"].get(target, ()))
+
+
+def split_form(record: Record, column: str) -> tuple[str, str]:
+    """Return a column's name in prose, and "per word", "summed" or "" if it has one form only."""
+    measures = record.manifest["measures"]
+    base = column.removesuffix(_SUM)
+    if base in measures and base + _SUM in measures:
+        return _PROSE.get(base, base), "per word" if column == base else "summed"
+    return _PROSE.get(column, column), ""
+
+
+def prose_name(record: Record, column: str) -> str:
+    return ", ".join(filter(None, split_form(record, column)))
+
+
+def is_duration(target: str) -> bool:
+    return target.removesuffix(_SUM) in _DURATIONS
+
+
+def sign_meaning(record: Record, target: str) -> str:
+    """Say what a negative correlation of agreement with `target` stands for."""
+    if is_duration(target):
+        return "lower agreement, longer reading"
+    return f"lower agreement, higher {split_form(record, target)[0]}"
+
+
+def describe_controls(record: Record, targets: list[str]) -> str:
+    """Name the controls of some targets in one sentence."""
+    names = dict.fromkeys(name for target in targets for name in controls_of(record, target))
+    if not names:
+        return "No controls were used."
+    listed = ", ".join(prose_name(record, name) for name in names)
+    return f"Controlled: partial ρ given {listed} (no variable is its own control)."

@@ -1,0 +1,32 @@
+"""Everything in a result's folder that is for people."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from horsa.report.page import page_html
+from horsa.report.spreadsheet import write_csv
+from horsa.report.table1 import table1, table1_latex
+from horsa.result.record import Record
+from horsa.stats.tables import COLUMNS
+
+
+def write_views(record: Record, folder: Path) -> None:
+    """Write the CSV files, Table 1, report.html and figures/ into an existing folder."""
+    from horsa.report.figures import write_figures  # Matplotlib is slow to import
+
+    for name, table in _csv_views(record).items():
+        write_csv(table, folder / f"{name}.csv")
+    for name, text in (("table1.tex", table1_latex(record)), ("report.html", page_html(record))):
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    write_figures(record, folder / "figures")
+
+
+def _csv_views(record: Record) -> dict[str, pd.DataFrame]:
+    stored = ("sentences", "readings", "agreement", *COLUMNS)
+    return {
+        **{name: getattr(record, name) for name in stored},
+        # A single-layer model may itself be labelled "layer".
+        "rsm": record.rsm.reset_index(names="layer", allow_duplicates=True),
+        "table1": table1(record),
+    }
