@@ -1,8 +1,14 @@
 """What the third order starts from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
+
+from horsa.errors import InputError, some_of
+from horsa.stats.baselines import Baseline
+from horsa.stats.blocks import Predictors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -23,3 +29,40 @@ class Inputs:
     row_sds: pd.DataFrame = field(default_factory=pd.DataFrame)
     measures: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
+
+    def predictors(self, table: pd.DataFrame) -> Predictors:
+        """Return a per-sentence table's columns, joined to the sentences by id."""
+        if table.empty:
+            return Predictors([], [])
+        ids = self.sentences["sentence_id"]
+        rows = pd.Index(table["sentence_id"]).get_indexer(ids)
+        if (rows < 0).any():
+            raise InputError(
+                f"The result's tables lack the sentences {some_of(ids[rows < 0])}. "
+                "Run the study again."
+            )
+        # A slice copies nothing, which matters for the largest tables.
+        order = slice(None) if np.array_equal(rows, np.arange(len(table))) else rows
+        names = [name for name in table.columns if name != "sentence_id"]
+        return Predictors(names, [table[n].to_numpy(float, na_value=np.nan)[order] for n in names])
+
+    def pairs_by_model(self) -> dict[str, list[str]]:
+        """Return the pairs within each model, under its label, and between two, under "A-B"."""
+        groups: dict[str, list[str]] = {}
+        for pair in self.pairs.itertuples():
+            model = "-".join(dict.fromkeys([pair.model_a, pair.model_b]))
+            groups.setdefault(model, []).append(pair.pair)
+        return groups
+
+    def baselines(self) -> Iterator[Baseline]:
+        """Yield each baseline and seed, for each group of pairs to which it applies."""
+        if self.baseline_agreement.empty:
+            return
+        for (kind, seed), table in self.baseline_agreement.groupby(
+            ["baseline", "seed"], sort=False
+        ):
+            for model, pairs in self.pairs_by_model().items():
+                if known := [name for name in pairs if name in table and table[name].count()]:
+                    yield Baseline(
+                        model, kind, seed, self.predictors(table[["sentence_id", *known]])
+                    )

@@ -1,0 +1,174 @@
+"""The third order, from per-sentence tables to every table of statistics."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numba import config as numba_config
+from threadpoolctl import threadpool_limits
+
+from horsa.errors import notify, some_of
+from horsa.progress import Progress, silent
+from horsa.stats.anova import layer_anova
+from horsa.stats.baselines import baseline_rows, gain_row
+from horsa.stats.blocks import Predictors
+from horsa.stats.ceiling import ceiling_row
+from horsa.stats.controls import spline_df
+from horsa.stats.correlation import correlate
+from horsa.stats.gain import cross_validate
+from horsa.stats.inputs import Inputs
+from horsa.stats.options import AnalysisOptions
+from horsa.stats.resampling import Resampling
+from horsa.stats.steps import control_steps
+from horsa.stats.tables import COLUMNS, make_table
+from horsa.stats.targets import Target, check_names, make_targets
+
+__all__ = ["Analysis", "Inputs", "analyze", "check_analysis"]
+
+_STAGE = "Statistics"
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The tables of `horsa.stats.tables`, and what the manifest records of them."""
+
+    tables: dict[str, pd.DataFrame]
+    summary: dict[str, Any]
+
+
+def check_analysis(columns: Sequence[str], options: AnalysisOptions) -> None:
+    """Refuse unknown targets and controls, given the names of the per-sentence columns."""
+    check_names(columns, options)
+
+
+def analyze(
+    inputs: Inputs,
+    options: AnalysisOptions,
+    *,
+    progress: Progress = silent,
+    threads: int | None = None,
+) -> Analysis:
+    """Compute the third order. The numbers depend on the seed, and not on the threads."""
+    check_analysis(list(inputs.sentences.columns), options)
+    main_names = list(dict.fromkeys(options.targets or inputs.measures))
+    names = list(dict.fromkeys([*main_names, *inputs.features, "n_words"]))
+    targets = make_targets(inputs.sentences, names, options)
+    main, length = targets[: len(main_names)], targets[names.index("n_words")]
+    pairs = inputs.predictors(inputs.agreement)
+    rivals = {
+        "row_mean": inputs.predictors(inputs.row_means),
+        "row_sd": inputs.predictors(inputs.row_sds),
+        "centered": inputs.predictors(inputs.centered_agreement),
+    }
+    baselines = list(inputs.baselines())
+    steps, total = count(), 2 + len(rivals) + len(baselines)
+
+    def advance() -> None:
+        progress(_STAGE, next(steps), total)
+
+    rows: dict[str, Any] = {"baselines": []}
+    with _resampling(options, threads) as resampling:
+        advance()
+        correlations = rows["correlations"] = _correlations(inputs, pairs, targets, resampling)
+        rows["control_steps"] = list(control_steps(pairs, main, correlations))
+        families = []
+        for kind, predictors in rivals.items():
+            advance()
+            families.append(_family(predictors, targets, resampling).assign(kind=kind))
+        rows["rivals"] = pd.concat(make_table("rivals", family) for family in families)
+        advance()
+        gains = {}
+        rows["gains"] = []
+        for model, members in inputs.pairs_by_model().items():
+            for target in main:
+                if gain := cross_validate(pairs.select(members), target, resampling):
+                    gains[model, target.name] = gain
+                    rows["gains"].append(gain_row(model, target, gain))
+        for baseline in baselines:
+            advance()
+            rows["baselines"] += baseline_rows(baseline, main, length, gains, resampling)
+        ids = pd.Index(inputs.sentences["sentence_id"])
+        ceilings = (ceiling_row(inputs.readings, ids, target, resampling) for target in main)
+        rows["ceilings"] = [row for row in ceilings if row]
+    rows["anova"], rows["anova_groups"] = layer_anova(
+        correlations, inputs.pairs, inputs.layers, ungrouped=options.anova_ungrouped
+    )
+    advance()
+    _report_undefined(correlations)
+    tables = {name: make_table(name, rows[name]) for name in COLUMNS}
+    return Analysis(tables, _summary(main_names, targets, options))
+
+
+@contextmanager
+def _resampling(options: AnalysisOptions, threads: int | None) -> Iterator[Resampling]:
+    # BLAS rounds differently for each number of threads, so it gets one, and we share the work.
+    with threadpool_limits(1, user_api="blas"):
+        pool = ThreadPoolExecutor(threads or numba_config.NUMBA_DEFAULT_NUM_THREADS)
+        try:
+            yield Resampling(count=options.resamples, seed=options.seed, map=pool.map)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _family(
+    predictors: Predictors, targets: Sequence[Target], resampling: Resampling
+) -> pd.DataFrame:
+    table = correlate(predictors, targets, resampling)
+    with_length = table[table["target"] == "n_words"].set_index("predictor")["rho"]
+    return table.assign(rho_length=table["predictor"].map(with_length))
+
+
+def _correlations(
+    inputs: Inputs, pairs: Predictors, targets: Sequence[Target], resampling: Resampling
+) -> pd.DataFrame:
+    features = inputs.predictors(inputs.sentences[["sentence_id", *inputs.features]])
+    predictors = Predictors(
+        [*pairs.names, *features.names],
+        [*pairs.values, *features.values],
+        frozenset(features.names),
+    )
+    kinds = dict.fromkeys(features.names, "feature") | {
+        pair.pair: "within" if pair.model_a == pair.model_b else "between"
+        for pair in inputs.pairs.itertuples()
+    }
+    table = _family(predictors, targets, resampling)
+    return make_table("correlations", table.assign(kind=table["predictor"].map(kinds)))
+
+
+def _report_undefined(correlations: pd.DataFrame) -> None:
+    plain = correlations["rho"].isna()
+    causes = (
+        ("correlations", plain, "a column is constant or has under 3 values"),
+        (
+            "partial correlations",
+            correlations["partial_rho"].isna() & ~plain,
+            "the controls explain a column fully, or are too many for the sentences",
+        ),
+    )
+    for what, undefined, cause in causes:
+        if undefined.any():
+            targets = some_of(correlations.loc[undefined, "target"].unique())
+            notify(f"{undefined.sum():,} {what} with {targets} are undefined (NaN): {cause}.")
+
+
+def _summary(
+    main: Sequence[str], targets: Sequence[Target], options: AnalysisOptions
+) -> dict[str, Any]:
+    first = targets[0]
+    return {
+        "targets": list(main),
+        "controls": {t.name: [control.name for control in t.controls] for t in targets},
+        "spline_df": spline_df(int(np.count_nonzero(first.units.labels >= 0))),
+        "resamples": options.resamples,
+        "seed": options.seed,
+        "anova_ungrouped": options.anova_ungrouped,
+        "n_sentences": len(first.values),
+        "n_documents": first.units.n_documents,
+        "units": {t.name: {"kind": t.units.kind, "count": t.units.count} for t in targets},
+        "rule": first.units.rule,
+    }

@@ -1,0 +1,57 @@
+"""Noise ceilings: how well one half of the readers predicts the other."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from horsa.stats.blocks import Predictors
+from horsa.stats.controls import Floats
+from horsa.stats.correlation import estimate
+from horsa.stats.resampling import Resampling
+from horsa.stats.targets import Target
+
+
+def ceiling_row(
+    readings: pd.DataFrame, sentence_ids: pd.Index, target: Target, resampling: Resampling
+) -> dict[str, Any] | None:
+    """Return a target's reliability, raw and controlled; None if under two readers have it."""
+    if target.name not in readings:
+        return None
+    sentences = sentence_ids.get_indexer(readings["sentence_id"])
+    values = readings[target.name].to_numpy(float, na_value=np.nan)
+    kept = (sentences >= 0) & ~np.isnan(values + target.values[sentences])
+    sentences, values = sentences[kept], values[kept]
+    readers, names = pd.factorize(readings["reader"].astype(str)[kept], sort=True)
+    if len(names) < 2:
+        return None
+
+    def means(half: np.ndarray) -> Floats:
+        counts = np.bincount(sentences[half], minlength=len(sentence_ids))
+        sums = np.bincount(sentences[half], values[half], minlength=len(sentence_ids))
+        return sums / np.where(counts > 0, counts, np.nan)
+
+    def split_half(in_first: np.ndarray) -> tuple[float, float, int]:
+        first, second = means(in_first[readers]), means(~in_first[readers])
+        controlled = replace(target, values=second)
+        found = estimate(
+            Predictors(["first half"], [first]), [replace(controlled, controls=()), controlled]
+        )
+        return found.rho[0, 0], found.rho[0, 1], found.n[0, 0]
+
+    splits = resampling.map(split_half, resampling.halves(len(names)))
+    plain, partial, n = pd.DataFrame(list(splits)).mean()
+    return {
+        "target": target.name,
+        "n_readers": len(names),
+        "n": round(n),
+        **_spearman_brown(plain),
+        **{f"partial_{name}": value for name, value in _spearman_brown(partial).items()},
+    }
+
+
+def _spearman_brown(split_half: float) -> dict[str, float]:
+    # Halves that do not agree at all give no reliability, rather than a negative one.
+    reliability = 2 * split_half / (1 + split_half) if split_half > 0 else np.nan
+    return {"split_half": split_half, "reliability": reliability, "ceiling": np.sqrt(reliability)}

@@ -1,0 +1,98 @@
+"""What is held constant: which columns, and how they enter a regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.interpolate import CubicSpline
+from scipy.linalg import orth
+from scipy.stats import rankdata
+
+from horsa.errors import InputError
+
+Floats = NDArray[np.float64]
+
+# Each category is a dense column in every resample's regression.
+MOST_CATEGORIES = 200
+_MOST_SPLINE_DF = 5
+_SENTENCES_PER_DF = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Control:
+    """One value per sentence, NaN where missing. A category is a whole-number code."""
+
+    name: str
+    values: Floats
+    categorical: bool = False
+
+    def on(self, rows: NDArray[np.intp]) -> "Control":
+        """Keep the given sentences, and put ranks in the place of numbers."""
+        values = self.values[rows]
+        return replace(self, values=values if self.categorical else unit_ranks(values))
+
+
+def read_control(column: pd.Series, *, categorical: bool) -> Control:
+    """Make a control of a column. One that does not hold numbers is categorical."""
+    name = str(column.name)
+    if pd.api.types.is_numeric_dtype(column) and not categorical:
+        return Control(name, column.to_numpy(float, na_value=np.nan))
+    codes, levels = pd.factorize(column)
+    if len(levels) > MOST_CATEGORIES or len(levels) == len(column):
+        raise InputError(
+            f"The control {name!r} has {len(levels):,} categories for {len(column):,} sentences, "
+            f"but a control needs categories that repeat, and at most {MOST_CATEGORIES}. "
+            "Merge them, or leave it out of --control."
+        )
+    return Control(name, np.where(codes < 0, np.nan, codes), categorical=True)
+
+
+def unit_ranks(values: Floats) -> Floats:
+    """Rank along the last axis, ties sharing their mean, on a scale from -1/2 to 1/2."""
+    return (rankdata(values, axis=-1) - 0.5) / values.shape[-1] - 0.5
+
+
+def spline_df(n: int) -> int:
+    """Return the degrees of freedom of each numeric control's spline; 1 is a straight line.
+
+    >>> [spline_df(n) for n in (39, 40, 80, 100, 2368)]
+    [1, 2, 4, 5, 5]
+    """
+    return min(_MOST_SPLINE_DF, max(1, n // _SENTENCES_PER_DF))
+
+
+class Design:
+    """The regression on some controls (given by `Control.on`), for n sentences."""
+
+    def __init__(self, controls: Sequence[Control], n: int) -> None:
+        varied = [control for control in controls if np.ptp(control.values) > 0]
+        numeric = [control.values for control in varied if not control.categorical]
+        #: Numeric controls × sentences.
+        self.ranks = np.array(numeric).reshape(-1, n)
+        self._splines = [_natural_splines(ranks, spline_df(n)) for ranks in self.ranks]
+        indicators = [_indicators(control.values) for control in varied if control.categorical]
+        self._fixed = np.hstack([np.ones((n, 1)), *indicators])
+        #: Sentences × degrees of freedom (the mean included), with orthonormal columns.
+        self.basis: Floats = orth(self.matrices(self.ranks[np.newaxis])[0], rcond=1e-9)
+
+    def matrices(self, ranks: Floats) -> Floats:
+        """Map resamples × numeric controls × sentences to resamples × sentences × columns."""
+        fixed = np.broadcast_to(self._fixed, (len(ranks), *self._fixed.shape))
+        curves = [spline(ranks[:, index]) for index, spline in enumerate(self._splines)]
+        return np.concatenate([fixed, *curves], axis=2)
+
+    def residuals(self, values: Floats) -> Floats:
+        """Remove from each row what the controls predict of it."""
+        return values - (values @ self.basis) @ self.basis.T
+
+
+def _natural_splines(ranks: Floats, df: int) -> CubicSpline:
+    # Each basis function is 1 at its own knot and 0 at the others; the mean replaces the first.
+    knots = np.linspace(ranks.min(), ranks.max(), df + 1)
+    return CubicSpline(knots, np.eye(df + 1)[:, 1:], bc_type="natural")
+
+
+def _indicators(codes: Floats) -> Floats:
+    return (codes[:, np.newaxis] == np.unique(codes)[1:]).astype(float)

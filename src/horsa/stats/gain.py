@@ -1,0 +1,119 @@
+"""Does agreement predict held-out sentences better than the controls alone do?"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from horsa.stats.blocks import BLOCK_VALUES, Indices, Predictors, complete_rows
+from horsa.stats.controls import Design, Floats, unit_ranks
+from horsa.stats.intervals import critical_value
+from horsa.stats.resampling import Resampling, batches
+from horsa.stats.targets import Target
+from horsa.stats.units import Labels
+
+# A combination of controls is fitted only if the training folds hold this share of its variance.
+# Otherwise a spline of `trial`, say, would be extrapolated wildly into a held-out document.
+_LEAST_SUPPORT = 0.05
+_NOTHING_LEFT = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Gain:
+    """Held-out R² of a target's ranks, without and with the pair that each fold chose."""
+
+    r2_controls: float
+    pair: str
+    pair_share: float
+    #: Per sentence, the fall in squared error over the target's variance; NaN if it took no part.
+    improvement: Floats
+    #: The variance of the mean improvement that comes from fitting, which sentences do not show.
+    fitting_variance: float
+
+    @property
+    def n(self) -> int:
+        return int((~np.isnan(self.improvement)).sum())
+
+
+def cross_validate(pairs: Predictors, target: Target, resampling: Resampling) -> Gain | None:
+    """Choose a pair and fit it inside each training fold. None where that is not possible."""
+    usable = [name for name, row in zip(pairs.names, pairs.values, strict=True) if _varies(row)]
+    pairs = pairs.select(usable)
+    present = np.ones(len(target.values), dtype=bool)
+    for values in pairs.values:
+        present &= ~np.isnan(values)
+    rows = complete_rows(present, target, target.controls)
+    if not usable or not resampling.applies_to(len(rows)) or not _varies(target.values[rows]):
+        return None
+    basis = Design([control.on(rows) for control in target.controls], len(rows)).basis
+    units = target.units.labels[rows]
+    if len(rows) < 2 * basis.shape[1] or units[0] == units[-1]:
+        return None
+
+    y = unit_ranks(target.values[rows])
+    y /= y.std()
+    x = np.empty((len(rows), len(usable)))
+    for part in batches(len(usable), BLOCK_VALUES // len(rows)):
+        x[:, part] = unit_ranks(np.array([values[rows] for values in pairs.values[part]])).T
+    folds = resampling.folds(target.units.count)[:, units]
+    repeats = list(resampling.map(lambda fold: _predict(x, y, basis, fold), folds))
+    errors, added, chosen = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
+    errors, added = errors.reshape(folds.shape), added.reshape(folds.shape)
+
+    improvement = np.full(len(target.values), np.nan)
+    improvement[rows] = (errors**2 - (errors - added) ** 2).mean(axis=0)
+    ((best, times),) = Counter(chosen.tolist()).most_common(1)
+    return Gain(
+        r2_controls=float(1 - np.mean(errors**2)),
+        pair=usable[best],
+        pair_share=times / len(chosen),
+        improvement=improvement,
+        fitting_variance=0.0,
+    )
+
+
+def mean_with_interval(
+    values: Floats, units: Labels, fitting_variance: float
+) -> tuple[float, float, float]:
+    """Return the mean of per-sentence values, and a 95% interval that respects the units."""
+    present = ~np.isnan(values)
+    if not present.any():
+        return np.nan, np.nan, np.nan
+    values, units = values[present], units[present]
+    mean = float(values.mean())
+    deviations = np.bincount(units, weights=values - mean) / len(values)
+    half_width = critical_value(units) * np.sqrt(deviations @ deviations + fitting_variance)
+    return mean, mean - half_width, mean + half_width
+
+
+def _varies(values: Floats) -> bool:
+    known = values[~np.isnan(values)]
+    return bool(len(known) and known.min() < known.max())
+
+
+def _predict(x: Floats, y: Floats, basis: Floats, folds: Labels) -> tuple[Floats, Floats, Indices]:
+    """Return the controls' held-out errors, what the pair adds to their fit, and the choices."""
+    held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    known = np.column_stack([basis, y])
+    # A training set's sums of products are the whole's less the held-out fold's.
+    sums = [_sums(known[rows], x[rows]) for rows in held_out]
+    totals = [sum(parts) for parts in zip(*sums, strict=True)]
+    errors, added = np.empty((2, len(y)))
+    chosen = []
+    for rows, own in zip(held_out, sums, strict=True):
+        gram, with_x, squares = (total - part for total, part in zip(totals, own, strict=True))
+        support, axes = np.linalg.eigh(gram[:-1, :-1])
+        inverse = (axes / np.where(support > _LEAST_SUPPORT, support, np.inf)) @ axes.T
+        y_fit, x_fit = inverse @ gram[:-1, -1], inverse @ with_x[:-1]
+        covariance = with_x[-1] - y_fit @ with_x[:-1]
+        variance = squares - np.sum(x_fit * with_x[:-1], axis=0)
+        slope = covariance / np.where(variance > _NOTHING_LEFT * squares, variance, np.inf)
+        best = np.argmax(slope * covariance)
+        errors[rows] = y[rows] - basis[rows] @ y_fit
+        added[rows] = slope[best] * (x[rows, best] - basis[rows] @ x_fit[:, best])
+        chosen.append(best)
+    return errors, added, np.array(chosen)
+
+
+def _sums(known: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
+    return known.T @ known, known.T @ x, np.einsum("ij,ij->j", x, x)

@@ -1,0 +1,142 @@
+"""Bootstrap intervals for plain and partial Spearman correlations.
+
+A resample is a weight for each sentence: how often its unit was drawn. Ranks under weights come
+from a running count, with no sorting, and the regressions from weighted matrix products.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy import stats
+
+from horsa.stats.blocks import NOTHING_LEFT, Block, Predictors, cut_into_blocks
+from horsa.stats.controls import Floats
+from horsa.stats.resampling import Resampling, batches
+from horsa.stats.targets import Target
+from horsa.stats.units import Labels, effective_count
+
+Places = NDArray[np.int32]
+
+_RESAMPLES_PER_TASK = 25
+# Ranks made at once: few enough to be still in the processor's cache for their product.
+_CACHED_VALUES = 60_000
+_LARGEST_RHO = 1 - 1e-6
+
+
+def critical_value(units: Labels) -> float:
+    """Return what turns a plug-in standard error over units into half a 95% interval."""
+    count = effective_count(units)
+    if count < 2:
+        return np.nan
+    return float(stats.t.ppf(0.975, count - 1) * np.sqrt(count / (count - 1)))
+
+
+def bootstrap_intervals(
+    predictors: Predictors, targets: Sequence[Target], rho: Floats, resampling: Resampling
+) -> tuple[Floats, Floats]:
+    """Return the ends of 95% intervals, predictors × targets, made on Fisher's z scale."""
+    half_width = np.full(rho.shape, np.nan)
+    if resampling.count:
+        for block in cut_into_blocks(predictors, targets):
+            if resampling.applies_to(len(block.rows)) and block.df > 0:
+                error = _standard_error(block, resampling)
+                half_width[block.cells] = critical_value(block.units) * error
+    z = _fisher(rho)
+    return np.minimum(np.tanh(z - half_width), rho), np.maximum(np.tanh(z + half_width), rho)
+
+
+def _fisher(rho: Floats) -> Floats:
+    return np.arctanh(np.clip(rho, -_LARGEST_RHO, _LARGEST_RHO))
+
+
+def _standard_error(block: Block, resampling: Resampling) -> Floats:
+    present, units = np.unique(block.units, return_inverse=True)
+    drawn = resampling.multiplicities(len(present)).astype(np.int32)
+    weighted = WeightedCorrelations(block)
+    at_once = _CACHED_VALUES // block.design.basis.size
+
+    def moments(task: slice) -> Floats:
+        counts = drawn[task]
+        parts = batches(len(counts), at_once)
+        z = _fisher(np.concatenate([weighted(counts[part].take(units, axis=1)) for part in parts]))
+        return np.array([(~np.isnan(z)).sum(axis=0), np.nansum(z, 0), np.nansum(z**2, 0)])
+
+    # Summed in the tasks' order, so the result does not depend on the threads.
+    count, total, squares = sum(resampling.map(moments, batches(len(drawn), _RESAMPLES_PER_TASK)))
+    count = np.where(count >= max(2, len(drawn) / 2), count, np.nan)
+    return np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
+
+
+class WeightedCorrelations:
+    """A block's correlations when sentences are repeated, with every variable ranked anew."""
+
+    def __init__(self, block: Block) -> None:
+        self._design = block.design
+        self._x, self._y, self._controls = map(_places, (block.x, block.y, block.design.ranks))
+
+    def __call__(self, weights: Places) -> Floats:
+        """Map resamples × sentences to resamples × predictors × targets."""
+        roots = np.sqrt(weights)
+        controls = self._design.matrices(_ranks(self._controls, weights, np.ones_like(roots)))
+        controls *= roots[:, :, np.newaxis]
+        y = _ranks(self._y, weights, roots)
+        # The eigenvectors make the controls orthonormal, and drop what a resample lacks.
+        variances, axes = np.linalg.eigh(controls.mT @ controls)
+        spanned = variances > 1e-11 * variances[:, -1:]
+        basis = controls @ (axes / np.sqrt(np.where(spanned, variances, np.inf))[:, np.newaxis])
+        y_left = y - (y @ basis) @ basis.mT
+        y_left /= _length_left(np.vecdot(y_left, y_left), np.vecdot(y, y))[..., np.newaxis]
+        against = np.concatenate([y_left.mT, basis], axis=2)
+        rho = np.empty((len(weights), len(self._x), len(self._y)))
+        for part in batches(len(self._x), max(_CACHED_VALUES // weights.size, 16)):
+            x = _ranks(self._x[part], weights, roots)
+            with_y, explained = np.split(x @ against, [len(self._y)], axis=2)
+            total = np.vecdot(x, x)
+            left = _length_left(total - np.vecdot(explained, explained), total)
+            rho[:, part] = with_y / left[..., np.newaxis]
+        return rho
+
+
+def _length_left(left: Floats, total: Floats) -> Floats:
+    return np.sqrt(np.where(left > NOTHING_LEFT * total, left, np.nan))
+
+
+def _places(ranks: Floats) -> NDArray[np.uint32]:
+    """Turn unit ranks into whole numbers below n, with the same order and ties."""
+    # A mean rank is whole or half, so a quarter keeps rounding away from the floor.
+    return ((ranks + 0.5) * ranks.shape[1] - 0.25).astype(np.uint32)
+
+
+def _ranks(places: NDArray[np.uint32], weights: Places, scale: Floats) -> Floats:
+    ranks = np.empty((len(weights), *places.shape))
+    _fill_ranks(places, weights, scale, np.empty(places.shape[1], np.int32), ranks)
+    return ranks
+
+
+@njit(cache=True, nogil=True)
+def _fill_ranks(
+    places: NDArray[np.uint32], weights: Places, scale: Floats, counts: Places, ranks: Floats
+) -> None:
+    """Fill resamples × variables × sentences with weighted unit ranks, times `scale`."""
+    n = len(counts)
+    for resample in range(len(weights)):
+        total = 0
+        for i in range(n):
+            total += weights[resample, i]
+        step = 0.5 / total
+        for variable in range(len(places)):
+            for i in range(n):
+                counts[i] = 0
+            for i in range(n):
+                counts[places[variable, i]] += weights[resample, i]
+            below_minus_above = -total
+            for i in range(n):
+                tied = counts[i]
+                counts[i] = below_minus_above + tied
+                below_minus_above += 2 * tied
+            for i in range(n):
+                ranks[resample, variable, i] = (
+                    counts[places[variable, i]] * step * scale[resample, i]
+                )

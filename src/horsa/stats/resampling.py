@@ -1,0 +1,54 @@
+"""The random draws of the third order, which depend on the seed and the units alone."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Below this, resampled statistics take so few values that they would only look precise.
+FEWEST_SENTENCES = 10
+FOLDS = 10
+REPEATS = 10
+_MOST_SPLITS = 50
+_SIGNS, _BOOTSTRAP, _FOLDS, _SPLITS = range(4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling:
+    """How many resamples to draw, from which seed, and what maps a function over batches."""
+
+    count: int
+    seed: int
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]] = map
+
+    def applies_to(self, n: int) -> bool:
+        return self.count > 0 and n >= FEWEST_SENTENCES
+
+    def signs(self, units: int) -> NDArray[np.int8]:
+        """Return resamples × units of -1 and 1."""
+        return self._rng(_SIGNS).choice(np.array([-1, 1], np.int8), size=(self.count, units))
+
+    def multiplicities(self, units: int) -> NDArray[np.int64]:
+        """Return resamples × units: how often each is drawn, with replacement."""
+        return self._rng(_BOOTSTRAP).multinomial(units, np.full(units, 1 / units), self.count)
+
+    def folds(self, units: int) -> NDArray[np.int64]:
+        """Return repeats × units: the fold in which each is held out."""
+        return self._rng(_FOLDS).permuted(np.tile(np.arange(units) % FOLDS, (REPEATS, 1)), axis=1)
+
+    def halves(self, readers: int) -> NDArray[np.bool_]:
+        """Return splits × readers: who is in the first half. Without resampling, one split."""
+        splits = min(max(self.count, 1), _MOST_SPLITS)
+        first = np.tile(np.arange(readers) < readers // 2, (splits, 1))
+        return self._rng(_SPLITS).permuted(first, axis=1)
+
+    def _rng(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, stream])
+
+
+def batches(total: int, size: int) -> list[slice]:
+    """Cut a range into slices of the given size, which is at least 1."""
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, total, size)]

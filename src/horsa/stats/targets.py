@@ -1,0 +1,111 @@
+"""From settings to targets: each with its values, its controls and its units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from horsa.errors import InputError, notify, some_of
+from horsa.stats.controls import Control, Floats, read_control
+from horsa.stats.options import AnalysisOptions
+from horsa.stats.units import Labels, Units, find_units
+
+DEFAULT_CONTROLS = ("n_words", "word_length", "log_frequency", "trial", "surprisal")
+# Among few documents, any beyond these are tiny, and share one level of the control.
+_MOST_DOCUMENT_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A column to explain."""
+
+    name: str
+    values: Floats
+    controls: tuple[Control, ...]
+    units: Units
+    #: Set where documents are too few to resample. It is then among the controls too.
+    document: Control | None = None
+
+
+def control_names(columns: Sequence[str], options: AnalysisOptions) -> list[str]:
+    """Return the chosen controls in order, with 'default' and 'none' resolved."""
+    chosen = ("default",) if options.controls is None else options.controls
+    if "none" in chosen and len(chosen) > 1:
+        raise InputError("--control none cannot be combined with other controls. Leave it out.")
+    keywords = {"none": [], "default": [name for name in DEFAULT_CONTROLS if name in columns]}
+    return list(dict.fromkeys(name for item in chosen for name in keywords.get(item, [item])))
+
+
+def check_names(columns: Sequence[str], options: AnalysisOptions) -> None:
+    """Refuse targets and controls that are not among the per-sentence columns."""
+    controls = control_names(columns, options)
+    usable = [column for column in columns if column not in ("sentence_id", "text")]
+    for role, names in (("target", options.targets or ()), ("control", controls)):
+        if unknown := [name for name in names if name not in usable]:
+            raise InputError(
+                f"--{role} names {some_of(unknown)}, but the columns that can be a {role} are "
+                f"{some_of(usable, 40)}. Choose among them, or add a column with --covariates."
+            )
+    if stray := [name for name in options.categorical if name not in controls]:
+        raise InputError(
+            f"--categorical names {some_of(stray)}, which is not among the controls. "
+            f"Add it: --control default,{stray[0]}."
+        )
+
+
+def make_targets(
+    sentences: pd.DataFrame, names: Sequence[str], options: AnalysisOptions
+) -> list[Target]:
+    """Give each named column its controls, of which it is never one itself, and its units."""
+    controls = _read_controls(sentences, options)
+    documents = None
+    if "document" in sentences:
+        documents = pd.factorize(sentences["document"], use_na_sentinel=False)[0]
+    units_of: dict[bytes, Units] = {}
+    targets = []
+    for name in names:
+        values = _numbers(sentences[name])
+        present = ~np.isnan(values)
+        # Targets that share their units, as one object, share the resampling work too.
+        units = units_of.setdefault(present.tobytes(), find_units(documents, present))
+        own = [control for control in controls if control.name != name]
+        document = None
+        if documents is not None and units.kind == "runs" and units.n_documents > 1:
+            document = _document_control(documents, present)
+            if all(control.name != "document" for control in own):
+                own.append(document)
+        targets.append(Target(name, values, tuple(own), units, document))
+    return targets
+
+
+def _read_controls(sentences: pd.DataFrame, options: AnalysisOptions) -> list[Control]:
+    controls = []
+    for name in control_names(list(sentences.columns), options):
+        column = sentences[name]
+        if column.nunique() < 2:
+            notify(f"{name} does not vary between sentences, so it is not used as a control.")
+            continue
+        if missing := int(column.isna().sum()):
+            notify(
+                f"The control {name} is missing for {missing:,} of {len(column):,} sentences, "
+                "which the controlled results leave out."
+            )
+        controls.append(read_control(column, categorical=name in options.categorical))
+    return controls
+
+
+def _numbers(column: pd.Series) -> Floats:
+    if not pd.api.types.is_numeric_dtype(column) and column.notna().any():
+        raise InputError(
+            f"The target {column.name!r} holds text ({some_of(column.dropna().unique(), 3)}), but "
+            "a target needs numbers. Choose another with --target, or use this one as a --control."
+        )
+    return column.astype("Float64").to_numpy(float, na_value=np.nan)
+
+
+def _document_control(documents: Labels, present: np.ndarray) -> Control:
+    sizes = np.bincount(documents, weights=present)
+    place_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
+    codes = np.minimum(place_by_size, _MOST_DOCUMENT_LEVELS)[documents]
+    return Control("document", codes.astype(float), categorical=True)

@@ -1,0 +1,94 @@
+"""The groups of sentences that are resampled, sign-flipped and held out as wholes.
+
+Sentences of one document resemble each other, so they are not independent evidence.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Labels = NDArray[np.intp]
+
+# With fewer, too few sign patterns are left for a test of many pairs to detect anything.
+FEWEST_DOCUMENTS = 10
+_RUNS = 40
+# More add no precision worth having, and this bounds the draws that are kept in memory.
+_MOST_UNITS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Each sentence's unit, counted from 0; -1 for a sentence that takes no part."""
+
+    labels: Labels
+    kind: Literal["documents", "runs", "sentences"]
+    n_documents: int
+    #: What the documents are worth, given their unequal sizes.
+    effective_documents: float
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max(initial=-1)) + 1
+
+    @property
+    def rule(self) -> str:
+        """Say in one sentence how documents are respected."""
+        start = "Intervals, max-statistic tests and folds"
+        if self.kind == "sentences":
+            runs = f" ({self.count} runs of neighbours)" if self.count == _MOST_UNITS else ""
+            return f"The corpus names no documents. {start} take sentences{runs} as independent."
+        if self.kind == "documents":
+            return (
+                f"{start} keep each of the {self.n_documents:,} documents whole, "
+                "and allow for how many there are."
+            )
+        start += f" use {self.count} runs of neighbouring sentences"
+        if self.n_documents == 1:
+            return f"With one document, {start.lower()}, and speak for that document only."
+        worth = round(self.effective_documents, 1)
+        uneven = f" (worth {worth:g} of equal size)" if worth < self.n_documents - 0.5 else ""
+        return (
+            f"With only {self.n_documents:,} documents{uneven}, document is a control, "
+            f"and {start.lower()}; they speak for these documents only."
+        )
+
+
+def effective_count(labels: Labels) -> float:
+    """Return the number of equal groups that would give a mean of the same precision (Kish).
+
+    >>> effective_count(np.array([0, 0, 1, 1])), effective_count(np.array([0, 0, 0, 1]))
+    (2.0, 1.6)
+    """
+    sizes = np.bincount(labels).astype(float)
+    return float(sizes.sum() ** 2 / (sizes @ sizes)) if len(labels) else 0.0
+
+
+def find_units(documents: Labels | None, present: NDArray[np.bool_]) -> Units:
+    """Divide the sentences that are present into units."""
+    labels = np.full(len(present), -1, dtype=np.intp)
+    if documents is None:
+        labels[present] = _merge_neighbours(np.arange(present.sum()))
+        return Units(labels, "sentences", 0, 0.0)
+    codes, names = pd.factorize(documents[present])
+    effective = effective_count(codes)
+    enough = effective >= FEWEST_DOCUMENTS
+    labels[present] = _merge_neighbours(codes if enough else _cut_into_runs(codes))
+    return Units(labels, "documents" if enough else "runs", len(names), effective)
+
+
+def _cut_into_runs(documents: Labels) -> Labels:
+    sizes = np.bincount(documents)
+    runs = np.clip(np.round(sizes * _RUNS / max(len(documents), 1)).astype(np.intp), 1, sizes)
+    position = pd.Series(documents).groupby(documents).cumcount().to_numpy()
+    return (runs.cumsum() - runs)[documents] + position * runs[documents] // sizes[documents]
+
+
+def _merge_neighbours(labels: Labels) -> Labels:
+    sizes = np.bincount(labels)
+    if len(sizes) <= _MOST_UNITS:
+        return labels
+    merged = (sizes.cumsum() - sizes) * _MOST_UNITS // len(labels)
+    return np.unique(merged, return_inverse=True)[1][labels]
