@@ -1,0 +1,217 @@
+"""The bytes of a file, whether it lies in a folder or a zip archive, compressed or not."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from horsa.errors import InputError, some_of
+from horsa.files import limits
+
+ZIP_SIGNATURE = b"PK\x03\x04"
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
+_DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or one member of the zip archive at `path`."""
+
+    path: Path
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.path) if self.member is None else f"{self.path}/{self.member}"
+
+    @property
+    def name(self) -> str:
+        """The file's own name, less a suffix that only tells of compression."""
+        return _PACKED_SUFFIX.sub("", PurePosixPath(self.member or self.path.name).name)
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+
+FileLike = str | os.PathLike[str] | File
+
+
+def one_file(path: FileLike) -> File:
+    """Return the file at `path`, or the only file in the zip archive there."""
+    if isinstance(path, File):
+        return path
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Name one file in it.")
+    files = list_files(Path(path))
+    if len(files) != 1:
+        names = some_of(file.name for file in files)
+        raise InputError(f"{path} holds {len(files)} files ({names}). Unpack it and name one.")
+    return files[0]
+
+
+def list_files(path: Path) -> list[File]:
+    """List the files at `path`, going into folders and zip archives, and passing hidden ones."""
+    with _reading(path):
+        if not path.is_dir():
+            return _members(path)
+        files: list[File] = []
+        for folder, folders, names in os.walk(path, onerror=_raise):
+            folders[:] = sorted(name for name in folders if not _is_hidden(name))
+            for name in sorted(names):
+                if not _is_hidden(name):
+                    found = Path(folder, name)
+                    files += _members(found) if found.suffix.lower() == ".zip" else [File(found)]
+            _check_count(len(files), path)
+        return files
+
+
+@contextmanager
+def open_bytes(file: File) -> Iterator[IO[bytes]]:
+    """Open a file's unpacked bytes, to be read once from the start."""
+    with _reading(file), ExitStack() as stack:
+        size = _size_on_disk(file.path)
+        stream: Any = stack.enter_context(file.path.open("rb"))
+        if file.member is not None:
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            entry = archive.getinfo(file.member)
+            if entry.flag_bits & 1:
+                raise InputError(f"{file.path} is locked with a password. Unpack it first.")
+            size = entry.compress_size
+            check_unpacked(file, entry.file_size, size)
+            stream = stack.enter_context(archive.open(entry))
+        start = stream.peek(8)
+        for signature, decompress in _DECOMPRESSORS.items():
+            if re.match(signature, start):
+                stream = stack.enter_context(decompress(stream))
+        yield io.BufferedReader(_Metered(stream, file, size))
+
+
+def read_start(file: File, size: int) -> bytes:
+    """Return a file's first unpacked bytes."""
+    with open_bytes(file) as stream:
+        return stream.read(size)
+
+
+def read_bytes(file: File) -> bytes:
+    """Return all of a file's unpacked bytes."""
+    whole = io.BytesIO()
+    with open_bytes(file) as stream:
+        while block := stream.read(1 << 24):
+            whole.write(block)
+            if whole.tell() > limits.MAX_WHOLE_BYTES:
+                raise _too_large(file, limits.MAX_WHOLE_BYTES, "a file that is read whole")
+    return whole.getvalue()
+
+
+def check_unpacked(file: File, unpacked: int, packed: int) -> None:
+    """Refuse a file that unpacks to more than any real one does."""
+    if unpacked > limits.MAX_UNPACKED_BYTES:
+        raise _too_large(file, limits.MAX_UNPACKED_BYTES, "an unpacked file")
+    if unpacked > max(limits.SMALL_UNPACKED_BYTES, packed * limits.MAX_PACKING_RATIO):
+        raise InputError(
+            f"{file} unpacks to over {limits.MAX_PACKING_RATIO} times its size, which is the "
+            "limit. If it is real data, unpack it first."
+        )
+
+
+class _Metered(io.RawIOBase):
+    """Counts bytes as they are unpacked, since compressed streams do not declare a size."""
+
+    def __init__(self, stream: IO[bytes], file: File, packed: int) -> None:
+        self._stream, self._file, self._packed, self._given = stream, file, packed, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._stream.read(len(buffer))
+        self._given += len(block)
+        check_unpacked(self._file, self._given, self._packed)
+        buffer[: len(block)] = block
+        return len(block)
+
+
+@contextmanager
+def _reading(place: File | Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{place} does not exist. Check the path.") from error
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"Cannot read {place}: {error.strerror}.") from error
+        raise InputError(
+            f"{place} is damaged or cut short ({error}). Copy or download it again."
+        ) from error
+
+
+def _members(path: Path) -> list[File]:
+    _size_on_disk(path)
+    with path.open("rb") as stream:
+        if stream.read(4) != ZIP_SIGNATURE:
+            return [File(path)]
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = sorted(archive.namelist())
+    except UnicodeDecodeError as error:
+        raise zipfile.BadZipFile("unreadable names") from error
+    if _WORKBOOK_PARTS.intersection(names):
+        return [File(path)]
+    _check_count(len(names), path)
+    return [
+        File(path, name)
+        for name in names
+        if name and not name.endswith("/") and not any(map(_is_hidden, PurePosixPath(name).parts))
+    ]
+
+
+def _size_on_disk(path: Path) -> int:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Save its contents to one.")
+    if size > limits.MAX_FILE_BYTES:
+        raise _too_large(path, limits.MAX_FILE_BYTES, "a file")
+    return size
+
+
+def _too_large(place: File | Path, limit: int, kind: str) -> InputError:
+    return InputError(
+        f"{place} is larger than {limit / limits.GIGABYTE:g} GB, the limit for {kind}. "
+        "Keep only the columns that you need, or split it."
+    )
+
+
+def _check_count(count: int, path: Path) -> None:
+    if count > limits.MAX_FILES:
+        raise InputError(
+            f"{path} holds over {limits.MAX_FILES:,} files, which is the limit. "
+            "Name the folder that holds only the corpus."
+        )
+
+
+def _is_hidden(name: str) -> bool:
+    # "~$" marks the lock file of a workbook that is open in Excel.
+    return name.startswith((".", "~$", "__MACOSX"))
+
+
+def _raise(error: OSError) -> None:
+    raise error

@@ -1,0 +1,123 @@
+"""Bytes to text."""
+
+import codecs
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice, pairwise
+from typing import IO, TypeVar
+
+from horsa.errors import InputError, notify
+from horsa.files.streams import File, FileLike, one_file, open_bytes, read_bytes, read_start
+
+T = TypeVar("T")
+
+# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_WINDOWS_PUNCTUATION = "‘’“”–—…«»¡¿£€°§©®´·\u00a0\u00ad"
+
+
+def read_text(path: FileLike, *, encoding: str | None = None) -> str:
+    """Return a file's text, unpacked if it is compressed, with every line ending in "\\n"."""
+    file = one_file(path)
+    data = read_bytes(file)
+    text = decoding(file, encoding, lambda codec: io.TextIOWrapper(io.BytesIO(data), codec).read())
+    return text.removeprefix("\ufeff")
+
+
+@contextmanager
+def open_text(file: File, codec: str, errors: str = "strict") -> Iterator[IO[str]]:
+    """Open a file as text, with every line ending in "\\n"."""
+    with open_bytes(file) as stream:
+        yield io.TextIOWrapper(stream, codec, errors)
+
+
+def first_codec(file: File, encoding: str | None) -> str:
+    """Return the codec that a file's byte-order mark or the user names, or else UTF-8."""
+    start = read_start(file, 4096)
+    for mark, codec in _MARKS.items():
+        if start.startswith(mark):
+            return codec
+    if encoding is not None:
+        try:
+            "".encode(encoding)
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"--encoding {encoding} is not an encoding. Try utf-8, cp1252 or mac-roman."
+            ) from error
+        return encoding
+    # UTF-16 without its mark: digits, separators and Latin letters leave every other byte zero.
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 40:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    if re.search(rb"[\x01-\x08\x0e-\x19]", start[:512]):
+        raise InputError(f"{file} is not text, or a kind of table that horsa reads.")
+    return "utf-8"
+
+
+def decoding(
+    file: File, encoding: str | None, read: Callable[[str], T], *, legacy: str | None = None
+) -> T:
+    """Call `read` with the file's codec. `legacy` is known to be right where UTF-8 is not."""
+    codec = first_codec(file, encoding)
+    try:
+        return read(codec)
+    except UnicodeError as error:
+        if encoding is not None or codec != "utf-8":
+            raise InputError(
+                f"{file} is not valid {codec} text ({error}). Name its encoding with --encoding, "
+                "or save it as UTF-8."
+            ) from error
+    if legacy is None:
+        _check_windows_text(file)
+    return read(legacy or "cp1252")
+
+
+def _check_windows_text(file: File) -> None:
+    """Accept Windows-1252 only if the words come out well formed.
+
+    Statistical detectors mistake it for Mac Roman when, as in a table, accents are few.
+    """
+    first = ""
+    with open_text(file, "cp1252", errors="replace") as stream:
+        lines = iter(lambda: stream.readline(1 << 20), "")
+        for number, line in enumerate(lines, start=1):
+            if line.isascii():
+                continue
+            for word in re.findall(r"[A-Za-z\x80-\U0010ffff]+", line):
+                if word.isascii():
+                    continue
+                first = first or word
+                if not _is_well_formed(word):
+                    raise InputError(
+                        f"{file}, line {number:,}: the text is not UTF-8, and as Windows-1252 it "
+                        f"reads {word[:40]!r}. Name its encoding, as in --encoding mac-roman or "
+                        "--encoding cp1251, or save it as UTF-8."
+                    )
+    notify(
+        f"{file.name} is not UTF-8 and was read as Windows-1252, which gives {first[:40]!r}. "
+        "If that is wrong, use --encoding."
+    )
+
+
+def _is_well_formed(word: str) -> bool:
+    foreign = [letter for letter in word if not letter.isascii()]
+    if any(not letter.isalpha() and letter not in _WINDOWS_PUNCTUATION for letter in foreign):
+        return len(word) == 1 and word != "\ufffd"  # a symbol may stand alone, as ½ does
+    if re.search("[À-ÿ]{4}|^[ÐÑÒÓÔÕŽ]$|[a-z][«»¡¿£€°§©®][a-z]|[ÃÂ][^A-Z]", word):
+        return False
+    cases = [unicodedata.category(letter) for letter in islice(word, 100)]
+    # Mac Roman's accents and quotation marks turn into capitals: cafŽ, donÕt, ÒYes.
+    opens_with_two_capitals = cases[:3] == ["Lu", "Lu", "Ll"] and not word[0].isascii()
+    return not opens_with_two_capitals and not any(
+        pair == ("Ll", "Lu") and not letter.isascii()
+        for pair, letter in zip(pairwise(cases), word[1:], strict=False)
+    )
