@@ -1,0 +1,74 @@
+"""Choosing a device, and living within its memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from horsa.encoders.batches import Inputs
+from horsa.errors import InputError
+from horsa.files.cache import Arrays
+
+# On a CPU, matrix products reach their full rate well before this, and larger batches fall out
+# of its caches. A GPU needs far more to be busy.
+_CPU_TOKENS = 1024
+_GPU_TOKENS = 16384
+
+
+def find_device(device: str) -> str:
+    """Return the device that `--device` means on this machine."""
+    found = ["cuda", *(f"cuda:{n}" for n in range(torch.cuda.device_count()))]
+    found = found if torch.cuda.is_available() else []
+    found += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if device == "auto":
+        return found[0]
+    if device not in found:
+        raise InputError(
+            f"--device is {device}, but PyTorch {torch.__version__} finds only "
+            f"{', '.join(found)}. Use --device auto, or install a PyTorch built for your GPU."
+        )
+    return device
+
+
+def batch_tokens(device: str) -> int:
+    """Return how many tokens a batch should hold."""
+    return _CPU_TOKENS if device == "cpu" else _GPU_TOKENS
+
+
+class Shrinking:
+    """Runs batches, in smaller parts once memory has run out."""
+
+    def __init__(self, forward: Callable[..., Arrays], device: str) -> None:
+        self._forward = forward
+        self._device = device
+        self._tokens = _GPU_TOKENS
+
+    def __call__(self, inputs: Inputs) -> Arrays:
+        n_sentences, length = inputs[0].shape[:2]
+        parts, done = [], 0
+        while done < n_sentences:
+            rows = min(max(1, self._tokens // length), n_sentences - done)
+            try:
+                parts.append(self._run(inputs, slice(done, done + rows)))
+                done += rows
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if rows == 1:
+                    raise InputError(
+                        f"The memory of {self._device} ran out on one sentence of {length} "
+                        "tokens. Use --dtype bfloat16, another --device, or a smaller model."
+                    ) from error
+                self._tokens = rows // 2 * length
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _run(self, inputs: Inputs, rows: slice) -> Arrays:
+        with torch.inference_mode():
+            return self._forward(*(torch.tensor(a[rows], device=self._device) for a in inputs))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA has an exception of its own for this; Apple GPUs and the CPU have messages."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        phrase in str(error) for phrase in ("out of memory", "can't allocate memory")
+    )

@@ -1,0 +1,56 @@
+"""Which layers of a model the user asked for."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from horsa.errors import InputError, some_of
+
+# A label has no hyphen and does not end in a digit, so the split is never in doubt.
+_RANGE = re.compile(r"(?P<label>[^-]*[^-0-9])?(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?")
+
+
+def parse_layers(items: Iterable[str]) -> dict[str, list[range]]:
+    """Return the ranges of `--layers` by label; those without a label are under "".
+
+    >>> parse_layers(["1-3,6", "E2"])
+    {'': [range(1, 4), range(6, 7)], 'E': [range(2, 3)]}
+    """
+    ranges: dict[str, list[range]] = {}
+    for item in (part.strip() for listed in items for part in listed.split(",")):
+        match = _RANGE.fullmatch(item)
+        span = match and range(int(match["first"]), int(match["last"] or match["first"]) + 1)
+        if not match or not span:
+            raise InputError(
+                f"--layers cannot be {item!r}. Give numbers and rising ranges, such as 1-6,12, "
+                "with a model's label before them if they are for that model only: B22-24."
+            )
+        ranges.setdefault(match["label"] or "", []).append(span)
+    return ranges
+
+
+def check_layer_labels(items: Iterable[str], labels: Collection[str]) -> None:
+    """Refuse `--layers` that name a model which is not in the study."""
+    if unknown := [label for label in parse_layers(items) if label and label not in labels]:
+        raise InputError(
+            f"--layers names {some_of(unknown)}, but the models are {some_of(labels, 20)}."
+        )
+
+
+def choose_layers(
+    label: str, items: Iterable[str], depth: int, *, has_embeddings: bool = False
+) -> tuple[int, ...]:
+    """Return a model's chosen layers, in rising order."""
+    ranges = parse_layers(items)
+    lowest = 0 if has_embeddings else 1
+    # Plain numbers are meant for the deep models of a study, not for tf-idf beside them.
+    chosen = ranges.get(label) or (ranges.get("") if depth > lowest else None)
+    if not chosen:
+        return tuple(range(1, depth + 1))
+    for layer in (end for span in chosen for end in (span[0], span[-1])):
+        if not lowest <= layer <= depth:
+            note = " (0 is the embedding layer)" if has_embeddings else ""
+            raise InputError(
+                f"{label} has no layer {layer}: its layers are {lowest} to {depth}{note}. "
+                f"Change --layers; {label}1-{depth} chooses layers for this model alone."
+            )
+    return tuple(sorted({layer for span in chosen for layer in span}))

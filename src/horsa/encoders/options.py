@@ -1,0 +1,45 @@
+"""The settings that decide how a model turns sentences into vectors."""
+
+import re
+from dataclasses import dataclass
+
+from horsa.encoders.layers import parse_layers
+from horsa.encoders.pooling import POOLINGS
+from horsa.errors import InputError
+from horsa.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncodingOptions(Options):
+    """How sentences are encoded."""
+
+    layers: tuple[str, ...] = option(
+        (),
+        "Layers to use, such as 1-6,12, or B22-24,E3 for one model each. 0 is the embedding "
+        "layer. Default: all but 0.",
+        metavar="LAYERS",
+    )
+    pooling: str = option(
+        "mean", "How a sentence's tokens are combined into one vector.", choices=POOLINGS
+    )
+    truncate: bool = option(
+        False, "Cut sentences that are longer than a model's window, instead of refusing them."
+    )
+    device: str = option(
+        "auto", "Where models run: auto (a GPU if there is one), cpu, cuda, cuda:N or mps."
+    )
+    dtype: str = option(
+        "float32", "The precision at which transformers run.", choices=("float32", "bfloat16")
+    )
+    trust_remote_code: bool = option(False, "Run the Python code that comes with a model.")
+    allow_pickle: bool = option(
+        False, "Load pytorch_model.bin, a pickle, where a model has no safetensors weights."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_layers(self.layers)
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+            raise InputError(
+                f"device cannot be {self.device!r}. Choose auto, cpu, cuda, cuda:N or mps."
+            )

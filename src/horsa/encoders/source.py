@@ -1,0 +1,87 @@
+"""What every representation of sentences looks like from outside."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from horsa.errors import InputError, some_of
+from horsa.files.jobs import Runner, run_here
+from horsa.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+BASELINES = ("untrained", "shuffled")
+
+#: The distance of matrices that are RDMs already.
+PRECOMPUTED = "precomputed"
+
+Matrix: TypeAlias = "NDArray[Any] | csr_array"
+
+
+@dataclass(frozen=True)
+class Work:
+    """How long work is done: with the cache or without, where, and who hears of it."""
+
+    stage: str
+    cache: bool
+    runner: Runner
+    progress: Progress
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source:
+    """A model, or anything else that represents a corpus's sentences, checked and ready to run.
+
+    Attributes
+    ----------
+    label : str
+    layers : tuple of int
+        The chosen layers; 1 is the lowest above the embeddings.
+    depth : int
+        The top layer, chosen or not.
+    widths : tuple of int
+        Dimensions of each chosen layer, or 0 where that is not known yet.
+    distance : str or None
+        The distance that its matrices need, or None for the study's.
+    provenance : dict
+        JSON values that say what was run.
+    """
+
+    label: str
+    layers: tuple[int, ...]
+    depth: int
+    widths: tuple[int, ...]
+    distance: str | None = None
+    provenance: dict[str, Any]
+    compute: Callable[[Work], Sequence[Matrix]] = field(repr=False)
+    #: For each kind of baseline that applies, a function from a seed to it.
+    baselines: Mapping[str, Callable[[int], "Source"]] = field(default_factory=dict, repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The layers' names: B1, B2 and so on, or the bare label where there is only one."""
+        if self.depth == 1 and self.layers == (1,):
+            return (self.label,)
+        return tuple(f"{self.label}{layer}" for layer in self.layers)
+
+    def represent(
+        self, *, cache: bool = True, runner: Runner = run_here, progress: Progress = silent
+    ) -> list[Matrix]:
+        """Return each layer's sentences × dimensions (or N × N distances), in corpus order."""
+        stage = f"Encoding {self.label}"
+        if "baseline" in self.provenance:
+            stage += " ({baseline}, seed {seed})".format_map(self.provenance)
+        return list(self.compute(Work(stage, cache, runner, progress)))
+
+    def baseline(self, kind: str, seed: int) -> "Source | None":
+        """Return the same layers untrained, or on shuffled words; None if that has no meaning."""
+        if kind not in BASELINES:
+            raise InputError(f"There is no baseline {kind!r}. Choose from {some_of(BASELINES)}.")
+        if kind not in self.baselines:
+            return None
+        source = self.baselines[kind](seed)
+        provenance = {**source.provenance, "baseline": kind, "seed": seed}
+        return replace(source, provenance=provenance, distance=self.distance, baselines={})

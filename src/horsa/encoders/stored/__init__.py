@@ -1,0 +1,1 @@
+"""Vectors and RDMs that were made elsewhere."""

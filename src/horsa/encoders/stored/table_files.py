@@ -1,0 +1,106 @@
+"""Tables with a row for each sentence: files, and DataFrames."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from horsa.encoders.stored.contents import Contents
+from horsa.encoders.stored.ids import ID_NAMES, id_texts
+from horsa.errors import InputError
+from horsa.files.headers import is_unnamed, name_key
+from horsa.files.streams import one_file
+from horsa.files.tables import Table, read_table
+from horsa.files.typed_tables import parsing
+
+
+def read_table_file(path: Path, wanted_ids: Sequence[str]) -> Contents:
+    """Read a table of vectors or distances."""
+    if path.suffix.lower() != ".parquet":
+        return _contents(str(path), read_table(path, expected=(*ID_NAMES, "text")), wanted_ids)
+    with parsing(one_file(path), "Parquet"):  # whole, for its index and its columns of lists
+        frame = pd.read_parquet(path)
+    return read_frame(str(path), frame, wanted_ids)
+
+
+def read_frame(place: str, frame: pd.DataFrame, wanted_ids: Sequence[str]) -> Contents:
+    """Read a DataFrame. Its ids are a column, or else any index but the default one."""
+    if not any(name_key(str(name)) in ID_NAMES for name in (*frame.columns, *frame.index.names)):
+        numbers = [str(row) for row in range(len(frame))]
+        if frame.index.name is not None or list(id_texts(frame.index)) != numbers:
+            frame = frame.set_axis(pd.Index(id_texts(frame.index), name=ID_NAMES[0]))
+        elif set(wanted_ids) == set(numbers) and list(wanted_ids) != numbers:
+            raise InputError(
+                f"The index of {place} is 0, 1, 2 and so on, which could be row numbers or the "
+                "corpus's ids in another order. Put the ids into a column named sentence_id."
+            )
+    frame = frame.copy(deep=False)
+    for index, (_, column) in enumerate(frame.items()):
+        if len(column) and isinstance(column.iloc[0], list | tuple | np.ndarray):
+            frame.isetitem(index, [json.dumps(np.asarray(cell).tolist()) for cell in column])
+    table = read_table(frame)
+    return _contents(place, Table(place, table.cells), wanted_ids)
+
+
+def _contents(place: str, table: Table, wanted_ids: Sequence[str]) -> Contents:
+    columns = list(table.columns)
+    id_column = next(filter(None, map(table.find, ID_NAMES)), None)
+    # pandas and R write their row names first, in a column without a name.
+    row_names = columns.pop(0) if is_unnamed(columns[0]) else None
+    if id_column is None and row_names and not _counts_rows(table.text(row_names), wanted_ids):
+        id_column = row_names
+    text_column = table.find("text")
+    columns = [name for name in columns if name not in (id_column, text_column)]
+    if id_column is None:
+        _check_without_ids(table, columns, wanted_ids)
+    if not columns:
+        raise InputError(f"{place} has no columns of numbers. Add one for each dimension.")
+    return Contents(
+        place,
+        {"": np.column_stack([_dimensions(table, name) for name in columns])},
+        ids=tuple(table.text(id_column)) if id_column else None,
+        texts=tuple(table.text(text_column)) if text_column else None,
+        columns=tuple(columns),
+    )
+
+
+def _counts_rows(cells: pd.Series, wanted_ids: Sequence[str]) -> bool:
+    """Tell row numbers, from 0 or from 1, from ids."""
+    counts = ([str(start + row) for row in range(len(cells))] for start in (0, 1))
+    return list(cells) in counts and not set(cells) & set(wanted_ids)
+
+
+def _check_without_ids(table: Table, columns: Sequence[str], wanted_ids: Sequence[str]) -> None:
+    if len(table) == len(wanted_ids) - 1:
+        raise InputError(
+            f"{table.name} has {len(table):,} rows below its first, for {len(wanted_ids):,} "
+            "sentences. If the first row is data, add a row of column names above it."
+        )
+    for name in (*columns[:1], *columns[-1:]):
+        if set(table.text(name)) == set(wanted_ids):
+            raise InputError(
+                f"The column {name!r} of {table.name} holds the corpus's sentence ids, and would "
+                "be taken for a dimension. Rename it to sentence_id."
+            )
+
+
+def _dimensions(table: Table, column: str) -> NDArray[np.float64]:
+    """Return a column of numbers, or the many that a column of lists holds, as APIs give them."""
+    first = table.cells[table.find(column)].iloc[0]
+    if not (isinstance(first, str) and first.startswith("[")):
+        return table.numbers(column)
+    vectors: list[NDArray[np.float64]] = []
+    for row, cell in enumerate(table.text(column)):
+        try:
+            vectors.append(np.array(json.loads(cell), np.float64))
+            if vectors[-1].shape != (vectors[0].size,):
+                raise ValueError
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{table.place(row, column)}: {cell[:40]!r} is not a list of numbers as long as "
+                "the others. Write each vector in full, as in [0.1, 0.2]."
+            ) from None
+    return np.stack(vectors)

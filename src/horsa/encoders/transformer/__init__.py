@@ -1,0 +1,1 @@
+"""Hugging Face text models. These modules import PyTorch."""

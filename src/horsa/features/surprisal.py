@@ -1,0 +1,116 @@
+"""How unexpected a sentence's words are to a causal language model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from horsa.encoders.batches import plan_batches, run_batches
+from horsa.encoders.options import EncodingOptions
+from horsa.encoders.sentences import Sentences
+from horsa.encoders.source import Work
+from horsa.errors import InputError
+from horsa.features.feature import Feature
+from horsa.files.jobs import Runner, run_here
+from horsa.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from horsa.corpus.model import Corpus
+
+_CITATION = "Hale (2001), A probabilistic Earley parser as a psycholinguistic model, NAACL"
+
+
+@dataclass(frozen=True)
+class Surprisal:
+    """A model that has been checked against a corpus, and is ready to run."""
+
+    #: Bits for each word of each sentence; NaN for a word that the model did not read in full.
+    by_word: Callable[[Work], list[NDArray[np.float64]]]
+    provenance: dict[str, Any]
+
+    def __call__(
+        self, *, cache: bool = True, runner: Runner = run_here, progress: Progress = silent
+    ) -> Feature:
+        """Return each sentence's mean over its words."""
+        sentences = self.by_word(Work("Surprisal", cache, runner, progress))
+        read = [bits[~np.isnan(bits)] for bits in sentences]
+        means = np.array([bits.mean() if bits.size else np.nan for bits in read])
+        left_out = sum(map(len, sentences)) - sum(map(len, read))
+        return Feature("surprisal", means, {**self.provenance, "words_left_out": left_out})
+
+
+def prepare_surprisal(spec: str, corpus: "Corpus", options: EncodingOptions) -> Surprisal:
+    """Check a model without loading its weights.
+
+    A word's surprisal is the sum of −log2 p over its tokens. Each sentence is read alone, after
+    the model's start token, so that its first word has a probability too.
+    """
+    from horsa.encoders.devices import batch_tokens, find_device
+    from horsa.encoders.transformer import tokens
+    from horsa.encoders.transformer.checkpoint import find_checkpoint
+    from horsa.encoders.transformer.loading import Recipe, outline
+    from horsa.encoders.transformer.prediction import PredictTokens
+
+    device, sentences = find_device(options.device), Sentences.of(corpus)
+    checkpoint = find_checkpoint(spec, options)
+    recipe = Recipe(
+        checkpoint=checkpoint, dtype=options.dtype, device=options.device, with_head=True
+    )
+    model = outline(recipe)
+    start = _start_token(spec, model.tokenizer, model.config)
+    whole = tokens.tokenize(model.tokenizer, sentences, special_tokens=False)
+    tokens.check_tokens(spec, whole, sentences, model)
+    tokens.report_tokens(spec, whole, sentences, model.tokenizer)
+    # The start token takes the place of the last token, which is predicted but never read.
+    fitted, cut = tokens.fit_window(spec, whole, sentences, model.window, truncate=options.truncate)
+    inputs = [(np.insert(sentence.ids, 0, start),) for sentence in fitted]
+    batches = plan_batches(inputs, batch_tokens(device))
+
+    def by_word(work: Work) -> list[NDArray[np.float64]]:
+        found = {}
+        job, settings = PredictTokens(recipe), recipe.settings(device)
+        for batch, arrays in run_batches(job, batches, settings, work):
+            for sentence, bits in zip(batch.sentences, arrays["bits"][batch.rows], strict=True):
+                n_words = len(sentences.words[sentence])
+                found[sentence] = _sum_by_word(bits, whole[sentence].words, n_words)
+        return [found[sentence] for sentence in range(len(found))]
+
+    provenance = {
+        "source": checkpoint.location,
+        "revision": checkpoint.revision,
+        "unit": "bits per word",
+        "start_token": model.tokenizer.convert_ids_to_tokens(start),
+        "dtype": options.dtype,
+        "truncated": cut,
+        "citation": _CITATION,
+    }
+    return Surprisal(by_word, provenance)
+
+
+def _start_token(spec: str, tokenizer: Any, config: Any) -> int:
+    """Return the token that begins a text; without one, the token that ends the text before."""
+    if not tokenizer.is_fast:
+        raise InputError(
+            f"The tokenizer of {spec} does not tell which word a token comes from. "
+            "Give --surprisal another model."
+        )
+    for token in (
+        tokenizer.bos_token_id,
+        getattr(config, "bos_token_id", None),
+        tokenizer.eos_token_id,
+    ):
+        if isinstance(token, int) and token < len(tokenizer):
+            return token
+    raise InputError(
+        f"{spec} has no token that starts or ends a text, so a sentence's first word would have "
+        "no probability. Give --surprisal another model."
+    )
+
+
+def _sum_by_word(bits: NDArray[Any], words: NDArray[np.int32], n_words: int) -> NDArray[np.float64]:
+    """Add up tokens' bits. `words` also numbers the tokens that were cut off, which have none."""
+    bits = np.pad(bits.astype(np.float64), (0, len(words) - len(bits)), constant_values=np.nan)
+    sums = np.bincount(words, weights=bits, minlength=n_words)
+    return np.where(np.bincount(words, minlength=n_words) > 0, sums, np.nan)
