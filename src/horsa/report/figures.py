@@ -1,29 +1,38 @@
 """The folder of figures, each as PDF and PNG."""
 
+import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from horsa.errors import notify
 from horsa.report import plot
 from horsa.report.grid import pair_rows
-from horsa.report.targets import all_targets, controls_of, main_targets
+from horsa.report.targets import all_targets, controls_of, main_targets, targets_in_twos
 from horsa.report.text import file_stems
 from horsa.result.record import Record
 
 _STYLE: dict[Any, Any] = {
-    "font.size": 8,
+    # Both come with Matplotlib. STIX matches Times, and embeds in a fraction of DejaVu's time.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # saves measuring every tick to place the title
     "axes.linewidth": 0.6,
     "pdf.fonttype": 42,  # publishers refuse Matplotlib's default, Type 3
     "savefig.dpi": 300,
 }
-_PANEL_INCHES = (3.9, 3.3)
+_PANEL_INCHES = 2.1
+_LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.4, 0.85, 0.45
 
 Panel = Callable[..., object]
 
@@ -48,36 +57,70 @@ def write_figures(record: Record, folder: Path) -> None:
 def _figures(record: Record) -> Iterator[tuple[str, list[Panel]]]:
     if len(record.rsm) > 1:
         yield "rsm", [partial(plot.rsm, record)]
-    if record.pairs.empty:
-        return
     targets = [name for name in all_targets(record) if pair_rows(record, name)["rho"].notna().any()]
-    if len(record.pairs) > 1:
-        for target, stem in file_stems(targets).items():
-            forms = (False, True) if controls_of(record, target) else (False,)
-            panels: list[Panel] = [
-                partial(plot.heatmap, record, target, controlled=form) for form in forms
-            ]
-            yield f"heatmap-{stem}", panels
     if not targets:
         return
-    main = next((name for name in main_targets(record) if name in targets), targets[0])
-    yield "scatter", [partial(plot.scatter, record, main)]
+    if len(record.pairs) > 1:
+        yield from _heatmaps(record, targets)
+    yield "scatter", [partial(plot.scatter, record, targets[0])]
     groups = record.anova_groups
     for model, stem in file_stems(groups["model"].unique()).items():
+        counts = groups.loc[groups["model"] == model, "target"].value_counts()
         # The paper's ANOVA is of the Yngve score.
-        known = set(groups.loc[groups["model"] == model, "target"])
-        shown = [name for name in dict.fromkeys([main, "yngve"]) if name in known]
+        shown = [name for name in dict.fromkeys([targets[0], "yngve"]) if counts.get(name, 0) > 1]
         if shown:
-            panels = [partial(plot.layer_groups, record, name, model=model) for name in shown]
-            yield f"layer-groups-{stem}", panels
+            yield (
+                f"layer-groups-{stem}",
+                [partial(plot.layer_groups, record, name, model=model) for name in shown],
+            )
+
+
+def _heatmaps(record: Record, defined: list[str]) -> Iterator[tuple[str, list[Panel]]]:
+    """Set each main target's raw heatmap beside its controlled one; then the features' raw ones."""
+    copies: Counter[str] = Counter()
+    for form, targets in targets_in_twos(record):
+        panels: list[Panel] = [
+            partial(plot.heatmap, record, target, controlled=controlled)
+            for target in targets
+            for controlled in (False, True)
+            if target in defined and (controls_of(record, target) or not controlled)
+        ]
+        if panels:
+            name = f"heatmaps-{(form or 'per sentence').replace(' ', '-')}"
+            copies[name] += 1
+            yield name + (f"-{copies[name]}" if copies[name] > 1 else ""), panels
+    if others := [target for target in defined if target not in main_targets(record)]:
+        yield "heatmaps-features", [partial(plot.heatmap, record, target) for target in others]
 
 
 def _save(panels: list[Panel], stem: Path) -> None:
-    width, height = _PANEL_INCHES
-    figure = Figure(figsize=(width * len(panels), height), layout="constrained")
-    for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+    figure = Figure()
+    axes = [figure.add_axes((0, 0, 1, 1)) for _ in panels]
+    for draw, ax in zip(panels, axes, strict=True):
         draw(ax=ax)
+    _arrange(figure, axes)
     # Without a date, the same result gives the same bytes.
     figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-    figure.set_layout_engine(None)  # the layout is the slow part, and it is done
     figure.savefig(stem.with_suffix(".png"), pil_kwargs={"compress_level": 3})
+
+
+def _arrange(figure: Figure, axes: list[Axes]) -> None:
+    """Set square panels two abreast, with room for the longest tick label.
+
+    Matplotlib's layout engines draw everything twice more, and clip the labels of square axes.
+    """
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    longest = max(
+        (label for ax in axes for label in ax.get_yticklabels()),
+        key=lambda label: len(label.get_text()),
+    )
+    margin = _LABEL_INCHES + max(0.25, longest.get_window_extent(renderer).width / figure.dpi)
+    width, height = margin + _PANEL_INCHES + _BAR_INCHES, margin + _PANEL_INCHES + _TITLE_INCHES
+    columns = min(len(axes), 2)
+    rows = math.ceil(len(axes) / columns)
+    figure.set_size_inches(columns * width, rows * height)
+    for place, ax in enumerate(axes):
+        row, column = divmod(place, columns)
+        left, bottom = column * width + margin, (rows - 1 - row) * height + margin
+        inches = Bbox.from_bounds(left, bottom, _PANEL_INCHES, _PANEL_INCHES)
+        ax.set_position(inches.transformed(figure.dpi_scale_trans - figure.transFigure))

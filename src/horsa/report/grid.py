@@ -12,8 +12,8 @@ DIVERGING = "RdBu_r"  # ColorBrewer's, which is colour-blind-safe
 MISSING_COLOR = "#c9ccd1"
 RAW_COLOR, CONTROLLED_COLOR = "#0072b2", "#d55e00"  # Okabe and Ito's
 _COMPARISONS = {
-    "tau-a": "Kendall's τ_A",
-    "tau-b": "Kendall's τ_B",
+    "tau-a": "Kendall's τ-a",
+    "tau-b": "Kendall's τ-b",
     "spearman": "Spearman's ρ",
     "pearson": "Pearson's r",
 }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from horsa.report.notation import readable
 from horsa.report.targets import main_targets
+from horsa.report.text import shortened
 from horsa.result.record import Record
 
 _MOST_ROWS = 200
@@ -127,9 +128,5 @@ def provenance(record: Record) -> dict[str, dict[str, str]]:
 
 def _facts(values: Mapping[str, Any]) -> dict[str, str]:
     texts = {key: readable(value) for key, value in values.items() if value is not None}
-    return {key: _shortened(text) for key, text in texts.items() if text}
-
-
-def _shortened(text: str) -> str:
-    """A setting can list thousands of ids; manifest.json has them all."""
-    return text if len(text) <= _LONGEST_FACT else f"{text[:_LONGEST_FACT]}…"
+    # A setting can list thousands of ids; manifest.json has them all.
+    return {key: shortened(text, _LONGEST_FACT) for key, text in texts.items() if text}

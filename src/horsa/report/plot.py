@@ -12,17 +12,19 @@ import pandas as pd
 from horsa.errors import InputError, some_of
 from horsa.report import grid, targets
 from horsa.report.notation import signed
-from horsa.report.text import printable
+from horsa.report.text import printable, shortened
 from horsa.result.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
 
 __all__ = ["heatmap", "layer_groups", "rsm", "scatter"]
 
 # Labels hold users' names, in which a dollar sign or an underscore is not mathematics.
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-_MOST_TICKS = 12
+_LONGEST_LABEL = 31
+_MOST_TICKS = 9
 _MOST_VECTOR_MARKS = 5000  # beyond this a PDF is slow to open, so the marks become an image
 
 
@@ -68,9 +70,9 @@ def heatmap(
         names = layers.loc[layers["model"] == model, "name"]
         values = values.loc[names, names]
     ax = _axes(ax)
-    label = _rho_label(result, target, controlled)
+    label = f"{'partial' if controlled else 'Spearman’s'} ρ with agreement"
     _draw_grid(ax, result, values, grid.color_limit(result, target), label)
-    ax.set_title(_title(result, target, controlled), **_AS_TEXT)
+    _set_title(ax, result, target, _name(result, target) + (", controlled" if controlled else ""))
     return ax
 
 
@@ -96,8 +98,8 @@ def rsm(result: Record, *, ax: Axes | None = None) -> Axes:
         raise InputError("This result has no RSM. Run it again with two or more layers.")
     ax = _axes(ax)
     measure = grid.comparison_name(result, "rsm_comparison")
-    _draw_grid(ax, result, result.rsm, 1.0, f"{measure}\n(positive: similar geometry)")
-    ax.set_title("Similarity of whole RDMs", **_AS_TEXT)
+    _draw_grid(ax, result, result.rsm, 1.0, measure)
+    ax.set_title("similarity of whole RDMs\n(positive: similar geometry)", **_AS_TEXT)
     return ax
 
 
@@ -140,13 +142,12 @@ def scatter(
         linewidths=0,
         rasterized=len(rows) > _MOST_VECTOR_MARKS,
     )
-    ax.figure.colorbar(points, ax=ax, label="number of words")
+    _color_bar(ax, points, "number of words")
     found = grid.pair_rows(result, target).loc[pair]
     numbers = f"ρ = {signed(found['rho'])}, controlled {signed(found['partial_rho'])}"
-    sign = printable(targets.sign_meaning(result, target))
-    ax.set_title(f"{numbers}\n(negative: {sign})", **_AS_TEXT)
-    ax.set_xlabel(printable(f"agreement of {pair} ({grid.comparison_name(result)})"), **_AS_TEXT)
-    ax.set_ylabel(printable(targets.prose_name(result, target)), **_AS_TEXT)
+    _set_title(ax, result, target, numbers)
+    ax.set_xlabel(f"agreement of {_label(pair)} ({grid.comparison_name(result)})", **_AS_TEXT)
+    ax.set_ylabel(_name(result, target), **_AS_TEXT)
     return ax
 
 
@@ -196,10 +197,10 @@ def layer_groups(
     reach = max(map(abs, ax.get_ylim()))
     ax.set(ylim=(-reach, reach), xlim=(-0.5, len(groups) - 0.5))
     ax.axhline(0, color="0.5", linewidth=0.8)
-    ax.set_xticks(places, [f"{row.group}\n({row.n_pairs})" for row in groups.itertuples()])
-    ax.set_xlabel(printable(f"layer group of {model} (number of pairs)"), **_AS_TEXT)
-    ax.set_ylabel(f"mean ± SD of {_rho_label(result, target, controlled=False)}", **_AS_TEXT)
-    ax.set_title(_title(result, target, controlled=False), **_AS_TEXT)
+    ax.set_xticks(places, [f"{row.group} ({row.n_pairs})" for row in groups.itertuples()])
+    ax.set_xlabel(f"layer group of {_label(model)} (number of pairs)", **_AS_TEXT)
+    ax.set_ylabel("ρ with agreement, mean ± SD", **_AS_TEXT)
+    _set_title(ax, result, target, _name(result, target))
     return ax
 
 
@@ -226,13 +227,23 @@ def _axes(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1]
 
 
-def _title(result: Record, target: str, controlled: bool) -> str:
-    return printable(targets.prose_name(result, target)) + (" (controlled)" if controlled else "")
+def _label(text: str) -> str:
+    return shortened(printable(text), _LONGEST_LABEL)
 
 
-def _rho_label(result: Record, target: str, controlled: bool) -> str:
+def _name(result: Record, target: str) -> str:
+    return _label(targets.prose_name(result, target))
+
+
+def _set_title(ax: Axes, result: Record, target: str, title: str) -> None:
     sign = printable(targets.sign_meaning(result, target))
-    return f"{'partial' if controlled else 'Spearman’s'} ρ with agreement\n(negative: {sign})"
+    ax.set_title(f"{title}\n(negative: {sign})", **_AS_TEXT)
+
+
+def _color_bar(ax: Axes, colors: ScalarMappable, label: str, **options: Any) -> None:
+    # An inset keeps the bar as tall as a square grid, whatever the shape of the axes' slot.
+    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.05, 1)), **options)
+    bar.set_label(label, **_AS_TEXT)
 
 
 def _draw_grid(ax: Axes, result: Record, values: pd.DataFrame, limit: float, label: str) -> None:
@@ -253,13 +264,10 @@ def _draw_grid(ax: Axes, result: Record, values: pd.DataFrame, limit: float, lab
         ax.axhline(start - 0.5, color="black", linewidth=0.6)
         ax.axvline(start - 0.5, color="black", linewidth=0.6)
     ticks = _ticks(starts, len(values))
-    names = [printable(values.index[tick]) for tick in ticks]
+    names = [_label(values.index[tick]) for tick in ticks]
     ax.set_xticks(ticks, names, rotation=90, **_AS_TEXT)
     ax.set_yticks(ticks, names, **_AS_TEXT)
-    # An inset keeps the bar as tall as the square grid, whatever the shape of the axes' slot.
-    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
-    bar.set_ticks([-limit, -limit / 2, 0, limit / 2, limit])
-    bar.set_label(label, **_AS_TEXT)
+    _color_bar(ax, mesh, label, ticks=[-limit, 0, limit])
 
 
 def _ticks(starts: list[int], count: int) -> list[int]:

@@ -12,11 +12,11 @@ from horsa.report.targets import (
     main_targets,
     prose_name,
     split_form,
+    targets_in_twos,
 )
 from horsa.result.record import Record
 
 ROWS_PER_BLOCK = 3
-TARGETS_PER_PANEL = 2  # what an 80-column terminal holds
 NOTHING_TO_SHOW = "Table 1 is empty: this result has no pair of layers and no feature to correlate."
 _MARKS = {"p_bonferroni": ("*", "Bonferroni"), "p_maxstat": ("†", "max-statistic permutation")}
 _PANEL_TITLES = {"per word": "Per word", "summed": "Summed over the sentence", "": "Per sentence"}
@@ -46,7 +46,6 @@ class Block:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    targets: tuple[str, ...]
     headings: tuple[str, ...]
     blocks: tuple[Block, ...]
 
@@ -116,12 +115,9 @@ def lay_out(record: Record) -> Layout:
         return Layout(NOTHING_TO_SHOW, (), ())
     rows = block_rows(record, blocks)
     panels = []
-    for form, title in _PANEL_TITLES.items():
-        targets = [name for name in main_targets(record) if split_form(record, name)[1] == form]
-        for start in range(0, len(targets), TARGETS_PER_PANEL):
-            some = targets[start : start + TARGETS_PER_PANEL]
-            headings = tuple(split_form(record, target)[0] for target in some)
-            panels.append(Panel(title, tuple(some), headings, _blocks(record, rows, some)))
+    for form, targets in targets_in_twos(record):
+        headings = tuple(split_form(record, target)[0] for target in targets)
+        panels.append(Panel(_PANEL_TITLES[form], headings, _blocks(record, rows, targets)))
     low, high = int(rows["n"].min()), int(rows["n"].max())
     count = f"{high:,}" if low == high else f"{low:,} to {high:,}"
     caption = f"Spearman's ρ across {count} sentences"
@@ -175,7 +171,9 @@ def _notes(record: Record, rows: pd.DataFrame) -> tuple[str, ...]:
     ]
     if tests:
         notes.append(f"{'; '.join(tests)}; corrected over all predictors of a target.")
+        if (record.manifest["analysis"]["n_documents"] or 0) > 1:
+            notes.append("Bonferroni, as in the paper, ignores that sentences share documents.")
     if rows["block"].str.startswith("Strongest").any():
         main = prose_name(record, targets[0])
-        notes.append(f"Strongest: largest |ρ| with {main}. Being picked so flatters a pair.")
+        notes.append(f"Strongest: picked for |ρ| with {main}, which flatters those pairs.")
     return tuple(notes)

@@ -1,8 +1,11 @@
 """The targets of a result: their order, their names in prose, and what a sign means for each."""
 
+from collections.abc import Iterator
+
 from horsa.result.record import Record
 
 _SUM = "_sum"
+_LONGEST_NAME = 20
 _DURATIONS = ("total_fixation", "first_pass")
 _PROSE = {
     "total_fixation": "total fixation",
@@ -43,6 +46,14 @@ def split_form(record: Record, column: str) -> tuple[str, str]:
     return _PROSE.get(column, column), ""
 
 
+def targets_in_twos(record: Record) -> Iterator[tuple[str, list[str]]]:
+    """Yield the main targets of one form, two at a time: what fits a page or 80 columns."""
+    for form in ("per word", "summed", ""):
+        targets = [name for name in main_targets(record) if split_form(record, name)[1] == form]
+        for start in range(0, len(targets), 2):
+            yield form, targets[start : start + 2]
+
+
 def prose_name(record: Record, column: str) -> str:
     return ", ".join(filter(None, split_form(record, column)))
 
@@ -55,7 +66,9 @@ def sign_meaning(record: Record, target: str) -> str:
     """Say what a negative correlation of agreement with `target` stands for."""
     if is_duration(target):
         return "lower agreement, longer reading"
-    return f"lower agreement, higher {split_form(record, target)[0]}"
+    name = split_form(record, target)[0]
+    # This goes under a figure's title, which gives a long name in full.
+    return f"lower agreement, higher {name if len(name) <= _LONGEST_NAME else 'value'}"
 
 
 def describe_controls(record: Record, targets: list[str]) -> str:

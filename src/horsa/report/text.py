@@ -41,6 +41,16 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut the middle out of a long string, since a layer's number is at the end of its name.
+
+    >>> shortened("abcdefghij12", 7)
+    'abc…j12'
+    """
+    kept = (most - 1) // 2
+    return text if len(text) <= most else f"{text[:kept]}…{text[-kept:]}"
+
+
 def terminal_text(text: object, style: str = "") -> Text:
     """Wrap a string so that rich prints it as it is: no markup, emoji codes or escapes."""
     return Text(printable(text), style=style)
