@@ -22,6 +22,7 @@ from horsa.geometry.simd import SLACK, VECTOR_BYTES, compiled
 # Run numbers and counts within a run must fit a byte; run lengths are multiples of 4.
 MOST_RUNS = 256
 LONGEST_ROW = 252 * MOST_RUNS
+_FEW_RUNS = 2 * VECTOR_BYTES
 _WORD_LANES = VECTOR_BYTES // 2
 
 
@@ -50,13 +51,17 @@ def count_all_pairs(
     ranks = np.zeros((n + 1) * most + SLACK, np.int16)
     run_numbers = np.zeros((n + 1) * most + SLACK, np.int8)
     shared_ranks = np.zeros_like(ranks)
-    rank_tile = np.zeros(length * (runs * most + 2 * SLACK), np.int16)
-    run_tile = np.zeros(len(rank_tile), np.int8)
+    rank_tile = simd.aligned(np.zeros(length * (runs * most + 4 * SLACK), np.int16))
+    run_tile = simd.aligned(np.zeros(length * (runs * most + 4 * SLACK), np.int8))
+    by_layer = np.zeros((most, n), np.int16)
     column_counts = np.zeros(runs * most + SLACK, np.uint16)
     padded_order = np.full(runs * length, n, np.uint16)
     inversions = np.zeros((most, most), np.int64)
     tied_in_both = np.zeros((most, most), np.int64)
     layers = np.zeros(most, np.int64)
+    one_hot = simd.aligned(np.zeros(MOST_RUNS * _FEW_RUNS + SLACK, np.uint8))
+    for run in range(_FEW_RUNS):
+        one_hot[run * _FEW_RUNS + run] = 1
 
     for i, row in enumerate(rows):
         width = tied_anywhere = 0
@@ -66,7 +71,8 @@ def count_all_pairs(
                 width += 1
                 tied_anywhere += tied_pairs[layer, row]
         for a in range(width):
-            _scatter_ranks(order[layers[a], row], length, a, width, ranks, run_numbers)
+            _invert(order[layers[a], row], by_layer[a])
+        _fill_tables(by_layer[:width], length, ranks, run_numbers)
         if tied_anywhere:
             for k in range(n * width):
                 shared_ranks[k] = ranks[k]
@@ -85,9 +91,11 @@ def count_all_pairs(
                 _compare_in_runs(rank_tile, stride, length, runs, column_counts, earlier)
             if a < width - 1:
                 later = inversions[a, a + 1 : width]
-                stride = _gather(run_numbers, width, a + 1, len(later), padded_order, length, run_tile)
+                stride = _gather(
+                    run_numbers, width, a + 1, len(later), padded_order, length, run_tile
+                )
                 _compare_in_runs(run_tile, stride, length, runs, column_counts, later)
-                _count_across_runs(run_tile, stride, length, runs, later)
+                _count_across_runs(run_tile, stride, length, runs, one_hot, later)
             if tied_pairs[layers[a], row]:
                 own_ties = ties[layers[a], row]
                 _undo_ties(
@@ -102,19 +110,25 @@ def count_all_pairs(
 
 
 @compiled
-def _scatter_ranks(
-    order: Any, length: int, lane: int, width: int, ranks: Any, run_numbers: Any
-) -> None:
-    """Fill one lane of the sentences × layers tables."""
-    n = len(order)
-    for run in range(-(-n // length)):
-        for k in range(run * length, min(n, (run + 1) * length)):
-            cell = np.uintp(order[np.uintp(k)] * width + lane)
-            ranks[cell] = k - 32768
-            run_numbers[cell] = run - 128
+def _invert(order: Any, ranks: Any) -> None:
+    for k in range(len(order)):
+        ranks[order[k]] = k - 32768
+
+
+@compiled
+def _fill_tables(by_layer: Any, length: int, ranks: Any, run_numbers: Any) -> None:
+    """Turn layers × sentences ranks into sentences × layers tables of ranks and run numbers."""
+    width, n = by_layer.shape
+    for sentence in range(n):
+        for lane in range(width):
+            ranks[np.uintp(sentence * width + lane)] = by_layer[lane, sentence]
+    # Half a rank keeps the quotient well clear of whole numbers, so float32 rounds it rightly.
+    offset, scale = np.float32(32768.5), np.float32(1 / length)
+    for k in range(n * width):
+        run_numbers[k] = np.int32((np.float32(ranks[k]) + offset) * scale) - 128
     # Sentence n pads the last run. It comes last and ranks highest, so it is in no inversion.
-    ranks[n * width + lane] = 32767
-    run_numbers[n * width + lane] = 127
+    for k in range(n * width, (n + 1) * width):
+        ranks[k], run_numbers[k] = 32767, 127
 
 
 @compiled
@@ -191,7 +205,9 @@ def _compare_in_runs(
 
 
 @compiled
-def _count_across_runs(tile: Any, stride: int, length: int, runs: int, inversions: Any) -> None:
+def _count_across_runs(
+    tile: Any, stride: int, length: int, runs: int, one_hot: Any, inversions: Any
+) -> None:
     """Add the inversions between sentences that share a run in neither layer."""
     lanes = len(inversions)
     histograms = np.zeros(VECTOR_BYTES * MOST_RUNS, np.uint8)
@@ -199,10 +215,10 @@ def _count_across_runs(tile: Any, stride: int, length: int, runs: int, inversion
     sums = np.zeros(lanes * 8, np.uint32)
     lane = 0
     for first in range(0, runs * lanes, VECTOR_BYTES):
-        for place in range(length):
-            for k in range(VECTOR_BYTES):
-                run_number = tile[np.uintp(place * stride + first + k)]
-                histograms[np.uintp(k * MOST_RUNS + 128 + run_number)] += np.uint8(1)
+        if runs <= _FEW_RUNS:
+            _histograms_in_registers(tile, first, stride, length, one_hot, histograms)
+        else:
+            _histograms_in_memory(tile, first, stride, length, histograms)
         for k in range(min(VECTOR_BYTES, runs * lanes - first)):
             total = simd.load(sums, lane * 8)
             zero = carried = simd.zeros_like(simd.load(histograms, 0))
@@ -218,6 +234,47 @@ def _count_across_runs(tile: Any, stride: int, length: int, runs: int, inversion
             lane = lane + 1 if lane + 1 < lanes else 0
     for k in range(lanes * 8):
         inversions[k // 8] += sums[k]
+
+
+@simd.inlined
+def _histograms_in_memory(tile: Any, first: int, stride: int, length: int, out: Any) -> None:
+    for place in range(length):
+        for k in range(VECTOR_BYTES):
+            run_number = tile[np.uintp(place * stride + first + k)] + 128
+            out[np.uintp(k * MOST_RUNS + run_number)] += np.uint8(1)
+
+
+@simd.inlined
+def _histograms_in_registers(
+    tile: Any, first: int, stride: int, length: int, one_hot: Any, out: Any
+) -> None:
+    """The same, but faster, when a histogram fits two vectors; four columns at a time."""
+    for k in range(0, VECTOR_BYTES, 4):
+        low0 = low1 = low2 = low3 = simd.zeros_like(simd.load(one_hot, 0))
+        high0 = high1 = high2 = high3 = low0
+        at = first + k
+        for _ in range(length):
+            low0, high0 = _add_row(low0, high0, one_hot, tile[np.uintp(at)])
+            low1, high1 = _add_row(low1, high1, one_hot, tile[np.uintp(at + 1)])
+            low2, high2 = _add_row(low2, high2, one_hot, tile[np.uintp(at + 2)])
+            low3, high3 = _add_row(low3, high3, one_hot, tile[np.uintp(at + 3)])
+            at += stride
+        _store_row(out, k, low0, high0)
+        _store_row(out, k + 1, low1, high1)
+        _store_row(out, k + 2, low2, high2)
+        _store_row(out, k + 3, low3, high3)
+
+
+@simd.inlined
+def _add_row(low: Any, high: Any, one_hot: Any, stored_run_number: int) -> tuple[Any, Any]:
+    at = (stored_run_number + 128) * _FEW_RUNS
+    return low + simd.load(one_hot, at), high + simd.load(one_hot, at + VECTOR_BYTES)
+
+
+@simd.inlined
+def _store_row(histograms: Any, k: int, low: Any, high: Any) -> None:
+    simd.store(histograms, k * MOST_RUNS, low)
+    simd.store(histograms, k * MOST_RUNS + VECTOR_BYTES, high)
 
 
 @compiled

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, models, overload, register_model
@@ -17,6 +18,8 @@ SLACK = 2 * VECTOR_BYTES
 
 #: Compiled once and kept on disk; releases the GIL, so that Python threads run it side by side.
 compiled: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
+#: The same, and free to add in another order, which lets a sum use vectors.
+summing: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, fastmath={"reassoc"})
 #: For small helpers of hot loops, which only borrow arrays: no call, and no reference counting.
 inlined: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, _nrt=False)
 
@@ -167,3 +170,9 @@ def products(typing: Any, a: Any, b: Any) -> Any:
 def count_bits(typing: Any, word: Any) -> Any:
     """Return the number of set bits in a 64-bit word."""
     return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@compiled
+def aligned(array: Any) -> Any:
+    """Drop a flat array's first few elements, so that it starts on a cache line."""
+    return array[(-np.int64(array.ctypes.data) & 63) // array.itemsize :]

@@ -1,0 +1,36 @@
+"""Threads of our own over single-threaded matrix products, so that their number changes no bit."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from horsa.errors import InputError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def thread_count(threads: int | None) -> int:
+    """Return `threads`, or the number of cores that this process may use."""
+    if threads is None:
+        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        return len(usable) if usable else os.cpu_count() or 1
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads is {threads!r}, but it must be a whole number of at least 1.")
+    return int(threads)
+
+
+def in_threads(
+    work: Callable[[Item], Value], items: Iterable[Item], threads: int | None
+) -> Iterator[Value]:
+    """Yield `work(item)` for each item, in order."""
+    pool = ThreadPoolExecutor(thread_count(threads))
+    with threadpool_limits(1, user_api="blas"):
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(cancel_futures=True)  # an error or Ctrl-C waits only for running items
