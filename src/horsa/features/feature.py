@@ -24,3 +24,7 @@ class Feature:
     name: str
     values: NDArray[np.float64]
     provenance: dict[str, Any]
+
+
+class Unavailable(Exception):
+    """A feature cannot be had for this corpus. The message gives the cause and any remedy."""

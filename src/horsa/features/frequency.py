@@ -1,0 +1,154 @@
+"""The mean log frequency of a sentence's words, on the Zipf scale."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from horsa.corpus.model import Corpus
+from horsa.errors import InputError, notify, some_of
+from horsa.features.feature import Feature, Unavailable
+from horsa.features.word_counts import read_word_counts
+from horsa.features.words import (
+    CLITICS,
+    FUSED,
+    in_word,
+    mean_over_words,
+    spellings,
+    without_accents,
+)
+from horsa.files.cache import file_checksum
+
+WORDFREQ_CITATION = "Speer, R. (2022). rspeer/wordfreq: v3.0. Zenodo. doi:10.5281/zenodo.7199437"
+BNC_CITATION = (
+    "Kilgarriff, A. BNC database and word frequency lists. "
+    "https://www.kilgarriff.co.uk/bnc-readme.html"
+)
+
+#: Above this share of unknown words, the list or the language is probably the wrong one.
+NOTABLE_UNKNOWN_SHARE = 0.05
+
+# wordfreq's own search for the nearest language would answer for Welsh or Swahili in English.
+_WORDFREQ_CODES = {"no": "nb", "bs": "sh", "hr": "sh", "sr": "sh", "tl": "fil"}
+_BEFORE_NOT = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Word frequencies in one language. `listed` gives an entry's Zipf value, or None."""
+
+    listed: Callable[[str], float | None]
+    rarest: float
+    language: str
+    provenance: dict[str, Any]
+
+    @property
+    def floor(self) -> float:
+        """The value of an unknown word: half as frequent as the list's rarest."""
+        return self.rarest - math.log10(2)
+
+    def zipf(self, word: str) -> float | None:
+        """Return the value of a folded word, from its parts if it is not listed whole."""
+        found = self._whole(word)
+        if found is None:
+            runs = groupby(word, key=lambda character: in_word(character) or character == "'")
+            parts = ["".join(run) for is_part, run in runs if is_part]
+            found = _combine([self._part(part) for part in parts if part.strip("'")])
+        return None if found is None else max(found, self.floor)
+
+    def _whole(self, word: str) -> float | None:
+        # The commonest reading tells "no." at the end of a sentence from "U.S." or "etc.".
+        values = [value for value in map(self.listed, spellings(word)) if value is not None]
+        if not values and self.language == "en" and without_accents(word) != word:
+            return self._whole(without_accents(word))
+        return max(values, default=None)
+
+    def _part(self, part: str) -> float | None:
+        if (found := self._whole(part)) is not None:
+            return found
+        if self.language != "en":  # l'homme
+            return _combine([self._whole(f"{piece}'") for piece in part.split("'") if piece])
+        host, clitics = part.strip("'"), []
+        while clitic := next(filter(host[1:].endswith, CLITICS), None):
+            host = host.removesuffix(clitic)
+            clitics.append(clitic)
+        if "n't" in clitics and self.listed("n't") is None:
+            host = _BEFORE_NOT.get(host, host)
+        # A list without clitics as entries still knows the word that they lean on.
+        known = [value for value in map(self.listed, clitics) if value is not None]
+        return _combine([*map(self._whole, FUSED.get(host, (host,))), *known])
+
+
+def _combine(parts: list[float | None]) -> float | None:
+    """Apply wordfreq's rule, 1/f = 1/f1 + 1/f2 + ..., in which the rarest part weighs most."""
+    known = [value for value in parts if value is not None]
+    if not known or len(known) < len(parts):
+        return None
+    lowest = min(known)
+    return lowest - math.log10(sum(10 ** (lowest - value) for value in known))
+
+
+def log_frequency(corpus: Corpus, path: Path | None) -> Feature:
+    """Return each sentence's mean Zipf value, from the counts at `path` or else from wordfreq."""
+    language = corpus.language
+    lexicon = wordfreq_lexicon(language) if path is None else file_lexicon(path, language)
+    means = mean_over_words(corpus.words, lexicon.zipf, language=language, default=lexicon.floor)
+    source = lexicon.provenance["source"]
+    remedy = "Check --language" + ("." if path is None else " and --frequencies.")
+    if means.unknown_share == 1:
+        problem = f"none of the corpus's words is in {source}. {remedy}"
+        raise Unavailable(problem) if path is None else InputError(f"{path}: {problem}")
+    if means.unknown_share > NOTABLE_UNKNOWN_SHARE:
+        notify(
+            f"{means.unknown_share:.0%} of the words are not in {source} and count as very rare: "
+            f"{some_of(means.unknown, 3)}. {remedy}"
+        )
+    provenance = {
+        **lexicon.provenance,
+        "unit": "log10 per billion words (Zipf scale)",
+        "unknown_share": means.unknown_share,
+        "floor": lexicon.floor,
+    }
+    return Feature("log_frequency", means.values, provenance)
+
+
+def wordfreq_lexicon(language: str) -> Lexicon:
+    """Return the wordfreq package's frequencies for exactly this language."""
+    import wordfreq
+
+    code = _WORDFREQ_CODES.get(language, language)
+    if code not in wordfreq.available_languages():
+        raise Unavailable(
+            f"wordfreq has no list for the language {language!r}. --frequencies takes your own."
+        )
+    try:
+        wordfreq.tokenize("a", code)
+    except ImportError as error:
+        raise Unavailable(
+            f"wordfreq needs a tokenizer for {language!r}. Run `pip install 'wordfreq[cjk]'`, "
+            "or give --frequencies."
+        ) from error
+    source = f"wordfreq {metadata.version('wordfreq')} ({code})"
+    return Lexicon(
+        listed=lambda word: wordfreq.zipf_frequency(word, code) or None,
+        # The list has one bucket per centibel, from a frequency of 1 down to its rarest words.
+        rarest=wordfreq.cB_to_zipf(1 - len(wordfreq.get_frequency_list(code))),
+        language=language,
+        provenance={"source": source, "citation": WORDFREQ_CITATION},
+    )
+
+
+def file_lexicon(path: Path, language: str) -> Lexicon:
+    """Return the frequencies in a file of counts."""
+    found = read_word_counts(path, language)
+    shift = 9 - math.log10(found.total)
+    values = {word: math.log10(count) + shift for word, count in found.counts.items()}
+    provenance = {
+        "source": f"the BNC list {path.name}" if found.is_bnc else f"the counts in {path.name}",
+        "citation": BNC_CITATION if found.is_bnc else None,
+        "files": {path.name: file_checksum(path)},
+    }
+    return Lexicon(values.get, min(values.values()), language, provenance)
