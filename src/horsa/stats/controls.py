@@ -77,9 +77,9 @@ class Design:
         #: Sentences × degrees of freedom (the mean included), with orthonormal columns.
         self.basis: Floats = orth(self.matrices(self.ranks[np.newaxis])[0], rcond=1e-9)
 
-    def matrices(self, ranks: Floats) -> Floats:
-        """Map resamples × numeric controls × sentences to resamples × sentences × columns."""
-        fixed = np.broadcast_to(self._fixed, (len(ranks), *self._fixed.shape))
+    def matrices(self, ranks: Floats, rows: np.ndarray | slice = slice(None)) -> Floats:
+        """Map resamples × numeric controls × rows to resamples × rows × columns."""
+        fixed = np.tile(self._fixed[rows], (len(ranks), 1, 1))
         curves = [spline(ranks[:, index]) for index, spline in enumerate(self._splines)]
         return np.concatenate([fixed, *curves], axis=2)
 

@@ -17,7 +17,9 @@ from horsa.stats.resampling import Resampling, batches
 from horsa.stats.targets import Target
 from horsa.stats.units import Labels, effective_count
 
-Places = NDArray[np.int32]
+Counts = NDArray[np.int32]
+# Unsigned, which spares Numba the check for a negative index.
+Places = NDArray[np.uint32]
 
 _RESAMPLES_PER_TASK = 25
 # Ranks made at once: few enough to be still in the processor's cache for their product.
@@ -76,67 +78,73 @@ class WeightedCorrelations:
         self._design = block.design
         self._x, self._y, self._controls = map(_places, (block.x, block.y, block.design.ranks))
 
-    def __call__(self, weights: Places) -> Floats:
+    def __call__(self, weights: Counts) -> Floats:
         """Map resamples × sentences to resamples × predictors × targets."""
+        # A third of the sentences are not drawn; a large resample, taken alone, skips them.
+        rows = np.flatnonzero(weights.any(axis=0)).astype(np.uint32)
+        weights = weights.take(rows, axis=1)
         roots = np.sqrt(weights)
-        controls = self._design.matrices(_ranks(self._controls, weights, np.ones_like(roots)))
+
+        def ranks(places: Places, scale: Floats) -> Floats:
+            found = np.empty((len(weights), len(places), len(rows)))
+            _fill_ranks(places, rows, weights, scale, np.empty(places.shape[1], np.int32), found)
+            return found
+
+        controls = self._design.matrices(ranks(self._controls, np.ones_like(roots)), rows)
         controls *= roots[:, :, np.newaxis]
-        y = _ranks(self._y, weights, roots)
-        # The eigenvectors make the controls orthonormal, and drop what a resample lacks.
-        variances, axes = np.linalg.eigh(controls.mT @ controls)
-        spanned = variances > 1e-11 * variances[:, -1:]
-        basis = controls @ (axes / np.sqrt(np.where(spanned, variances, np.inf))[:, np.newaxis])
+        basis = _orthonormal(controls)
+        y = ranks(self._y, roots)
         y_left = y - (y @ basis) @ basis.mT
         y_left /= _length_left(np.vecdot(y_left, y_left), np.vecdot(y, y))[..., np.newaxis]
         against = np.concatenate([y_left.mT, basis], axis=2)
-        rho = np.empty((len(weights), len(self._x), len(self._y)))
-        for part in batches(len(self._x), max(_CACHED_VALUES // weights.size, 16)):
-            x = _ranks(self._x[part], weights, roots)
-            with_y, explained = np.split(x @ against, [len(self._y)], axis=2)
-            total = np.vecdot(x, x)
-            left = _length_left(total - np.vecdot(explained, explained), total)
-            rho[:, part] = with_y / left[..., np.newaxis]
-        return rho
+
+        products, totals = [], []
+        for part in batches(len(self._x), max(_CACHED_VALUES // weights.size, 48)):
+            x = ranks(self._x[part], roots)
+            products.append(x @ against)
+            totals.append(np.vecdot(x, x))
+        with_y, explained = np.split(np.concatenate(products, axis=1), [len(self._y)], axis=2)
+        total = np.concatenate(totals, axis=1)
+        return with_y / _length_left(total - np.vecdot(explained, explained), total)[..., None]
+
+
+def _orthonormal(matrices: Floats) -> Floats:
+    """Span the same space; what a resample lacks, such as a category, becomes a column of 0."""
+    variances, axes = np.linalg.eigh(matrices.mT @ matrices)
+    spanned = variances > 1e-11 * variances[:, -1:]
+    return matrices @ (axes / np.sqrt(np.where(spanned, variances, np.inf))[:, np.newaxis])
 
 
 def _length_left(left: Floats, total: Floats) -> Floats:
     return np.sqrt(np.where(left > NOTHING_LEFT * total, left, np.nan))
 
 
-def _places(ranks: Floats) -> NDArray[np.uint32]:
+def _places(ranks: Floats) -> Places:
     """Turn unit ranks into whole numbers below n, with the same order and ties."""
     # A mean rank is whole or half, so a quarter keeps rounding away from the floor.
-    return ((ranks + 0.5) * ranks.shape[1] - 0.25).astype(np.uint32)
-
-
-def _ranks(places: NDArray[np.uint32], weights: Places, scale: Floats) -> Floats:
-    ranks = np.empty((len(weights), *places.shape))
-    _fill_ranks(places, weights, scale, np.empty(places.shape[1], np.int32), ranks)
-    return ranks
+    return ((ranks + 0.5) * ranks.shape[1] - 0.25).astype(np.uint32, order="C")
 
 
 @njit(cache=True, nogil=True)
 def _fill_ranks(
-    places: NDArray[np.uint32], weights: Places, scale: Floats, counts: Places, ranks: Floats
+    places: Places, rows: Places, weights: Counts, scale: Floats, counts: Counts, ranks: Floats
 ) -> None:
-    """Fill resamples × variables × sentences with weighted unit ranks, times `scale`."""
-    n = len(counts)
+    """Fill resamples × variables × rows with weighted unit ranks, times `scale`."""
     for resample in range(len(weights)):
         total = 0
-        for i in range(n):
+        for i in range(len(rows)):
             total += weights[resample, i]
         step = 0.5 / total
         for variable in range(len(places)):
-            for i in range(n):
-                counts[i] = 0
-            for i in range(n):
-                counts[places[variable, i]] += weights[resample, i]
+            for place in range(len(counts)):
+                counts[place] = 0
+            for i in range(len(rows)):
+                counts[places[variable, rows[i]]] += weights[resample, i]
             below_minus_above = -total
-            for i in range(n):
-                tied = counts[i]
-                counts[i] = below_minus_above + tied
+            for place in range(len(counts)):
+                tied = counts[place]
+                counts[place] = below_minus_above + tied
                 below_minus_above += 2 * tied
-            for i in range(n):
-                ranks[resample, variable, i] = (
-                    counts[places[variable, i]] * step * scale[resample, i]
-                )
+            for i in range(len(rows)):
+                rank = counts[places[variable, rows[i]]] * step
+                ranks[resample, variable, i] = rank * scale[resample, i]
