@@ -2,6 +2,7 @@
 
 import functools
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib import import_module, metadata
 from itertools import pairwise
@@ -18,6 +19,7 @@ from horsa.progress import Progress
 MODEL = "en_core_web_sm"
 BLOCK_SENTENCES = 256
 
+_UNUSED_COMPONENTS = ["ner", "lemmatizer", "attribute_ruler", "senter"]
 _HYPHENATED = re.compile(r"\b\w+(-\w+)+")
 _QUOTATION_MARK = re.compile(r"[“”„«»]|''|(?<![\w.])'(?=\w)|(?<=[.,;:!?])'(?!\w)")
 _REMEDY = (
@@ -113,7 +115,10 @@ def _join_hyphenated(document: Any) -> Any:
 @functools.cache
 def _load_parser() -> Any:
     try:
-        return import_module(MODEL).load(exclude=["ner", "lemmatizer", "attribute_ruler", "senter"])
+        with warnings.catch_warnings():
+            # spaCy imports every plug-in that is installed, and old ones warn as they compile.
+            warnings.filterwarnings("ignore", message=".*invalid escape sequence")
+            return import_module(MODEL).load(exclude=_UNUSED_COMPONENTS)
     except (ImportError, OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise Unavailable(f"spaCy's {MODEL} does not load ({cause}). {_REMEDY}") from error
