@@ -44,6 +44,11 @@ class File:
         return _PACKED_SUFFIX.sub("", PurePosixPath(self.member or self.path.name).name)
 
     @property
+    def is_bare(self) -> bool:
+        """Whether a library can open `path` itself, and seek in it."""
+        return self.member is None and self.name == self.path.name
+
+    @property
     def stem(self) -> str:
         return PurePosixPath(self.name).stem
 

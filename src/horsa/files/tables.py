@@ -186,11 +186,19 @@ class TableFile:
 
 
 def open_table(
-    source: FileLike | pd.DataFrame, *, encoding: str | None = None, expected: Iterable[str] = ()
+    source: FileLike | pd.DataFrame,
+    *,
+    encoding: str | None = None,
+    expected: Iterable[str] = (),
+    name: str = "The DataFrame",
 ) -> TableFile:
-    """Find a table's header. `expected` names help to find it below titles, or among sheets."""
+    """Find a table's header.
+
+    `expected` names help to find it below titles, or among sheets. `name` is what messages call
+    a DataFrame.
+    """
     if isinstance(source, pd.DataFrame):
-        return _from_sheet("The DataFrame", open_frame(source))
+        return _from_sheet(name, open_frame(source))
     file, keys = one_file(source), set(map(name_key, expected))
     start = read_start(file, 8)
     for signature, open_sheet in _TYPED.items():

@@ -40,8 +40,7 @@ def open_parquet(file: File, expected: Collection[str]) -> Sheet:
     import pyarrow as pa
     import pyarrow.parquet
 
-    is_bare = file.member is None and file.name == file.path.name
-    source = file.path if is_bare else pa.py_buffer(read_bytes(file))
+    source = file.path if file.is_bare else pa.py_buffer(read_bytes(file))
     with parsing(file, "Parquet"):
         schema = pyarrow.parquet.read_schema(source)
         check_rows(pyarrow.parquet.read_metadata(source).num_rows, str(file))

@@ -1,0 +1,1 @@
+"""One small description per corpus format, with a preparing function where it needs code."""

@@ -1,0 +1,95 @@
+"""ZuCo: the makers' MATLAB files, and a third party's CSV export of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from horsa.corpus.description import FIRST_PASS, TOTAL, Format, Rows
+from horsa.corpus.formats.zuco_matlab import FIELDS, read_words
+from horsa.corpus.labels import renamed
+from horsa.corpus.sentences import split_words
+from horsa.corpus.source import Source
+from horsa.errors import notify
+from horsa.files.streams import File
+
+
+def _mend_words(rows: Rows) -> Rows:
+    words = renamed(rows.frame["word"].array, "^emp11111ty", "empty")
+    return replace(rows, frame=rows.frame.assign(word=words))
+
+
+def _add_texts(rows: Rows, source: Source) -> Rows:
+    """The export drops punctuation, so take the words from its table of sentences."""
+    rows = _mend_words(rows)
+    # The suffix says NR whatever the task.
+    ids = renamed(rows.frame["sentence_id"].array, "_NR$", "")
+    rows = replace(rows, frame=rows.frame.assign(sentence_id=ids))
+    table = source.companion_table("^ssts", ("sentence_id", "sentence"))
+    if table is None:
+        notify("The text has no punctuation, since ssts_ZuCo.csv is not beside the readers' files.")
+        return rows
+    texts = zip(table.text("sentence_id"), map(split_words, table.text("sentence")), strict=True)
+    return replace(rows, texts={name: words for name, words in texts if words})
+
+
+EXPORT = Format(
+    name="zuco",
+    recognised_by=("Sent_ID", "Word_ID", "Word", "TRT"),
+    columns={"reader": "file", "sentence_id": "Sent_ID", "position": "Word_ID", "word": "Word"},
+    measures={TOTAL: "TRT", FIRST_PASS: "GD"},
+    durations=("FFD", "SFD", "GPT"),
+    ms_per_unit=2,  # samples at 500 Hz
+    fixed_order=True,
+    language="en",
+    companions="^ssts",
+    prepare=_add_texts,
+    citation=(
+        "Hollenstein, Rotsztejn, Troendle, Pedroni, Zhang and Langer (2018). ZuCo, a simultaneous "
+        "EEG and eye-tracking resource for natural sentence reading. Scientific Data 5:180291."
+    ),
+    licence="CC BY 4.0",
+)
+
+
+def _load_matlab(files: Sequence[File], source: Source) -> pd.DataFrame:
+    tables = []
+    for file in files:
+        named = re.fullmatch(r"(?i)results(\w+)_([a-z]+)", file.stem)
+        reader, task = named.groups() if named else (file.stem, "")
+        table = pd.DataFrame(read_words(file), columns=["sentence", "position", "content", *FIELDS])
+        tables.append(table.assign(reader=reader, task=task.upper()))
+    words = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(FIELDS, np.float64))
+    # Readers saw the sentences of a task in one order, that of the file.
+    words["trial"] = words["sentence"].astype(float) + 1
+    if words["task"].nunique() > 1:
+        notify(
+            "The files mix tasks, in which people read differently. Choose one, as in "
+            "--where task=NR."
+        )
+        words["sentence"] = words["task"] + "-" + words["sentence"].astype("str")
+    return words
+
+
+MATLAB = replace(
+    EXPORT,
+    recognised_by=(),
+    starts_with=rb"MATLAB \d\.\d MAT-file",
+    load=_load_matlab,
+    columns={
+        "reader": "reader",
+        "sentence_id": "sentence",
+        "trial": "trial",
+        "position": "position",
+        "word": "content",
+    },
+    empty_is_skipped=(TOTAL, FIRST_PASS),
+    prepare=lambda rows, _: _mend_words(rows),
+    citation=(
+        f"1.0: {EXPORT.citation} "
+        "2.0: Hollenstein, Troendle, Zhang and Langer (2020). ZuCo 2.0. LREC."
+    ),
+    licence="1.0: CC BY 4.0; 2.0: see https://osf.io/2urht/",
+)

@@ -1,0 +1,78 @@
+"""The words of a ZuCo results file, in MATLAB's format 5 (ZuCo 1.0) or 7.3 (ZuCo 2.0)."""
+
+import io
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from horsa.errors import InputError
+from horsa.files.streams import File, read_bytes, read_start
+from horsa.files.typed_tables import parsing
+
+FIELDS = ("TRT", "GD", "FFD", "SFD", "GPT", "nFixations", "meanPupilSize")
+
+
+def read_words(file: File) -> list[tuple[Any, ...]]:
+    """Return each word's sentence and position (from 0), its text, and its `FIELDS`."""
+    read = _from_hdf5 if read_start(file, 10) == b"MATLAB 7.3" else _from_version_5
+    with (
+        file.path.open("rb") if file.is_bare else io.BytesIO(read_bytes(file)) as stream,
+        parsing(file, "a ZuCo results file"),
+    ):
+        words = list(read(stream))
+    if not words:
+        raise InputError(
+            f"{file} has no words in a variable sentenceData. Use files such as resultsZAB_SR.mat."
+        )
+    return words
+
+
+def _number(value: Any) -> float:
+    """An unfixated word has empty arrays."""
+    values = np.asarray(value, np.float64)
+    return values.item() if values.size else np.nan
+
+
+def _from_version_5(stream: IO[bytes]) -> Iterator[tuple[Any, ...]]:
+    import scipy.io
+
+    found = scipy.io.loadmat(stream, variable_names=["sentenceData"])
+    for number, sentence in enumerate(
+        found["sentenceData"].flat if "sentenceData" in found else ()
+    ):
+        names = sentence["word"].dtype.names
+        if names is None:  # NaN stands for a sentence without data
+            continue
+        for position, word in enumerate(sentence["word"].flat):
+            values = (_number(word[name]) if name in names else np.nan for name in FIELDS)
+            yield number, position, "".join(word["content"].flat), *values
+
+
+def _from_hdf5(stream: IO[bytes]) -> Iterator[tuple[Any, ...]]:
+    import h5py
+
+    with h5py.File(stream, "r") as stored:
+
+        def contents(cells: Any) -> list[np.ndarray]:
+            # A struct array holds references, but a struct of one element holds its values.
+            is_array = h5py.check_ref_dtype(cells.dtype) is not None
+            items = [stored[reference] for reference in cells[()].flat] if is_array else [cells]
+            # What an empty array stores is its shape, which is no duration.
+            return [np.empty(0) if item.attrs.get("MATLAB_empty") else item[()] for item in items]
+
+        sentences = stored["sentenceData/word"][()].flat if "sentenceData" in stored else ()
+        for number, reference in enumerate(sentences):
+            words = stored[reference]
+            if not isinstance(words, h5py.Group) or "content" not in words:
+                continue
+            texts = [
+                np.asarray(codes, "<u2").tobytes().decode("utf-16-le", "replace")
+                for codes in contents(words["content"])
+            ]
+            columns = [
+                map(_number, contents(words[name])) if name in words else [np.nan] * len(texts)
+                for name in FIELDS
+            ]
+            for position, word in enumerate(zip(texts, *columns, strict=True)):
+                yield number, position, *word

@@ -1,0 +1,130 @@
+"""From words to sentences: average each word over readers, then over the sentence's words."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from horsa.corpus.description import TOTAL
+from horsa.corpus.labels import Indices, changes
+from horsa.errors import InputError, some_of
+
+Floats = NDArray[np.float64]
+
+_NOT_VALUES = {
+    *("reader", "sentence_id", "trial", "position", "word", "skipped", "first_pass_skipped"),
+}
+
+
+def summarize(
+    word_readings: pd.DataFrame, readings: pd.DataFrame, *, exclude_readers: Iterable[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the measures per sentence, and the readings, without the excluded readers.
+
+    The first is indexed by `sentence_id`. It has `trial` and `n_readers` where there are readers,
+    and NaN for a sentence that only excluded readers read.
+    """
+    excluded = [str(reader) for reader in exclude_readers]
+    readers = _readers(word_readings, readings, excluded)
+    if len(word_readings):
+        sentences = _from_words(word_readings, excluded)
+    else:
+        sentences = pd.DataFrame(index=pd.Index(readings["sentence_id"].unique(), dtype="str"))
+    sentences.index.name = "sentence_id"
+    if excluded:
+        readings = readings[~readings["reader"].isin(excluded)].reset_index(drop=True)
+    if not readers:
+        return sentences, readings
+    by_sentence = readings.drop(columns="reader").groupby("sentence_id", sort=False)
+    if not len(word_readings):
+        sentences = by_sentence[value_columns(readings)].mean().reindex(sentences.index)
+    sentences.insert(0, "n_readers", by_sentence.size().reindex(sentences.index, fill_value=0))
+    if "trial" in readings:
+        sentences.insert(0, "trial", by_sentence["trial"].mean().reindex(sentences.index))
+    return sentences, readings
+
+
+def value_columns(table: pd.DataFrame) -> list[str]:
+    """List the columns of a table of readings that hold measures or further values."""
+    return [name for name in table.columns if name not in _NOT_VALUES]
+
+
+def per_reader(
+    word_readings: pd.DataFrame, n_words: Indices, trials: Floats | None
+) -> pd.DataFrame:
+    """Return one row per reader and sentence, from rows that are sorted by both."""
+    readers, sentences = word_readings["reader"].array, word_readings["sentence_id"].array
+    is_first = changes(readers.codes, sentences.codes)
+    starts, groups = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    columns = {
+        "reader": readers.categories[readers.codes[starts]],
+        "sentence_id": sentences.categories[sentences.codes[starts]],
+    }
+    if trials is not None:
+        columns["trial"] = trials[starts]
+    has_value = np.full(len(starts), not value_columns(word_readings))
+    for name in value_columns(word_readings):
+        columns[name], columns[f"{name}_sum"] = _mean_and_sum(
+            word_readings[name].to_numpy(),
+            _skipped(word_readings, name),
+            groups,
+            n_words[sentences.codes[starts]],
+        )
+        has_value |= ~np.isnan(columns[name])
+    all_skipped = np.logical_and.reduceat(word_readings["skipped"].to_numpy(), starts)
+    return pd.DataFrame(columns)[has_value | all_skipped].reset_index(drop=True)
+
+
+def no_readings() -> pd.DataFrame:
+    """Return the table of readings of a corpus without readers."""
+    return pd.DataFrame({name: pd.Series(dtype="str") for name in ("reader", "sentence_id")})
+
+
+def _readers(word_readings: pd.DataFrame, readings: pd.DataFrame, excluded: list[str]) -> list[str]:
+    table = word_readings if len(word_readings) else readings
+    readers = list(table["reader"].unique()) if "reader" in table else []
+    if unknown := [reader for reader in excluded if reader not in readers]:
+        known = f"Its readers are {some_of(readers, 20)}" if readers else "It has no readers"
+        raise InputError(f"The corpus has no reader {some_of(unknown)} to exclude. {known}.")
+    if readers and set(excluded) >= set(readers):
+        raise InputError("Every reader is excluded. Keep at least one.")
+    return readers
+
+
+def _from_words(word_readings: pd.DataFrame, excluded: list[str]) -> pd.DataFrame:
+    sentences = word_readings["sentence_id"].astype("category").array
+    positions = word_readings["position"].to_numpy()
+    n_words = np.zeros(len(sentences.categories), positions.dtype)
+    np.maximum.at(n_words, sentences.codes, positions)
+    slots = (np.cumsum(n_words, dtype=np.int64) - n_words)[sentences.codes] + positions - 1
+    owners = np.repeat(np.arange(len(n_words)), n_words)
+    kept = ~word_readings["reader"].isin(excluded).to_numpy() if excluded else slice(None)
+    columns = {}
+    for name in value_columns(word_readings):
+        means, _ = _mean(word_readings[name].to_numpy()[kept], slots[kept], len(owners))
+        skipped = np.zeros(len(owners), bool)
+        skipped[slots[kept][_skipped(word_readings, name)[kept]]] = True
+        columns[name], columns[f"{name}_sum"] = _mean_and_sum(means, skipped, owners, n_words)
+    return pd.DataFrame(columns, index=pd.Index(sentences.categories, dtype="str"))
+
+
+def _skipped(word_readings: pd.DataFrame, name: str) -> NDArray[np.bool_]:
+    return word_readings["skipped" if name == TOTAL else "first_pass_skipped"].to_numpy()
+
+
+def _mean(values: Floats, groups: Indices, size: int) -> tuple[Floats, Floats]:
+    """Return each group's mean and sum, of the values that are not missing."""
+    present = ~np.isnan(values)
+    sums = np.bincount(groups, np.where(present, values, 0), size)
+    counts = np.bincount(groups, present, size)
+    return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), sums
+
+
+def _mean_and_sum(
+    values: Floats, skipped: NDArray[np.bool_], groups: Indices, n_words: Indices
+) -> tuple[Floats, Floats]:
+    """A skipped word adds nothing to a sum, but a missing one leaves it unknown."""
+    means, sums = _mean(values, groups, len(n_words))
+    known = np.bincount(groups, skipped | ~np.isnan(values), len(n_words))
+    return means, np.where((known == n_words) & ~np.isnan(means), sums, np.nan)

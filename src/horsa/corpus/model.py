@@ -1,0 +1,70 @@
+"""A corpus: sentences, their words, and what readers did on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Corpus:
+    """Sentences and their reading measures, as `read_corpus` returns them.
+
+    Attributes
+    ----------
+    name : str
+    language : str
+        An ISO 639 code.
+    sentences : DataFrame
+        One row per sentence, in corpus order: `sentence_id`, `text`, `n_words`, `word_length`
+        (mean letters a word); `document`, `trial` (mean order of presentation) and `n_readers`
+        where the corpus tells them; each measure per word and as `<measure>_sum`; and any
+        further columns.
+    words : tuple of tuple of str
+        Each sentence's words. Joined by spaces, they are its text.
+    measures : tuple of str
+        The columns of `sentences` that are reading measures.
+    readings : DataFrame
+        One row per reader and sentence: `reader`, `sentence_id`, `trial` if known, and the
+        measures. It has no rows if the corpus has no readers.
+    word_readings : DataFrame
+        One row per reader and word: `reader` (unless the values are averages), `sentence_id`,
+        `position` (from 1), `word`, `skipped`, `first_pass_skipped`, and the measures, with
+        NaN for missing. It has no rows if the corpus has no values for words.
+    provenance : mapping
+        `source`, `format`, `options`, `columns`, `files` (with SHA-256), `citation`, `licence`,
+        `counts` and `notices`, as JSON values.
+    """
+
+    name: str
+    language: str
+    sentences: pd.DataFrame
+    words: tuple[tuple[str, ...], ...]
+    measures: tuple[str, ...]
+    readings: pd.DataFrame
+    word_readings: pd.DataFrame
+    provenance: Mapping[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Corpus {self.name!r}: {len(self):,} sentences, "
+            f"{self.readings['reader'].nunique():,} readers, "
+            f"measures: {', '.join(self.measures) or 'none'}>"
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contents:
+    """What the files hold: a corpus that has yet to be checked and given its provenance."""
+
+    sentences: pd.DataFrame
+    words: tuple[tuple[str, ...], ...]
+    readings: pd.DataFrame
+    word_readings: pd.DataFrame
+    measures: tuple[str, ...]
+    columns: Mapping[str, str]
+    language: str | None = None

@@ -1,0 +1,88 @@
+"""How a corpus is to be read."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from horsa.errors import InputError
+from horsa.options import Options, option
+
+# Spelt out, so that `--help` need not import the readers. A test keeps it equal to theirs.
+FORMAT_NAMES = (
+    "copco",
+    "dataviewer",
+    "dundee",
+    "geco",
+    "meco",
+    "natural-stories",
+    "onestop",
+    "potec",
+    "provo",
+    "sentences",
+    "text",
+    "ucl",
+    "words",
+    "zuco",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """The settings of `read_corpus`."""
+
+    format: str | None = option(
+        None, "The corpus's format. By default it is told from the contents.", choices=FORMAT_NAMES
+    )
+    columns: Mapping[str, str] = option(
+        {},
+        "The file's column for one of horsa's, as in word=IA_LABEL or document=book+chapter.",
+        flag="column",
+        metavar="NAME=COLUMN",
+    )
+    where: Mapping[str, str] = option(
+        {},
+        "Keep only some rows, as in lang=en, list=1,2 or practice!=1.",
+        metavar="COLUMN=VALUES",
+    )
+    measures: tuple[str, ...] = option(
+        (),
+        "A further numeric column to read as a reading measure, such as go-past time.",
+        flag="measure",
+        metavar="COLUMN",
+    )
+    skipped: str = option(
+        "zero", "Whether a skipped word counts as 0 ms or is left out.", choices=("zero", "missing")
+    )
+    empty_cells: str | None = option(
+        None,
+        "What an empty duration means. By default, what the format says, or else missing.",
+        choices=("missing", "skipped"),
+    )
+    first_pass: str = option(
+        "corpus",
+        "The corpus's own first pass, or strict: 0 if a later word was fixated first.",
+        choices=("corpus", "strict"),
+    )
+    language: str | None = option(
+        None, "The text's language, such as de. By default the format's, or en.", metavar="CODE"
+    )
+    encoding: str | None = option(
+        None, "The files' encoding, such as mac-roman, where it cannot be told.", metavar="NAME"
+    )
+    decimal: str | None = option(
+        None, "The decimal mark, where it cannot be told.", choices=("point", "comma")
+    )
+    first_sentences: int | None = option(
+        None, "Use only the corpus's first N sentences.", metavar="N", minimum=3
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.language is not None:
+            code = re.fullmatch(r"([a-z]{2,3})([-_]\w+)*", self.language.lower())
+            if code is None:
+                raise InputError(
+                    f"--language is {self.language!r}, but it must be an ISO 639 code, "
+                    "such as en or de."
+                )
+            object.__setattr__(self, "language", code[1])
