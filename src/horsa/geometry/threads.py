@@ -1,6 +1,7 @@
 """Threads of our own over single-threaded matrix products, so that their number changes no bit."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
@@ -24,12 +25,34 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
+class _SerialBlas:
+    """Holds BLAS to one thread while anyone is inside. The setting belongs to the whole process."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._inside == 0:
+                self._limits = threadpool_limits(1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if self._inside == 0:
+                self._limits.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
 def in_threads(
     work: Callable[[Item], Value], items: Iterable[Item], threads: int | None
 ) -> Iterator[Value]:
     """Yield `work(item)` for each item, in order."""
     pool = ThreadPoolExecutor(thread_count(threads))
-    with threadpool_limits(1, user_api="blas"):
+    with _SERIAL_BLAS:
         try:
             yield from pool.map(work, items)
         finally:

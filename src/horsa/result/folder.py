@@ -1,0 +1,111 @@
+"""Replacing the result in a folder, without ever mixing two results or touching other files.
+
+A new result is written whole into a hidden folder inside its destination, which may be a mount
+point or the working directory and so cannot itself be swapped. One rename then marks it as ready.
+From there on the swap can be finished by whoever next opens the folder.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from horsa.errors import InputError, some_of
+from horsa.files.atomic import writing_to
+
+MANIFEST = "manifest.json"
+_DRAFT, _READY = ".horsa-draft-", ".horsa-ready"
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", "lost+found")
+_REMEDY = "Choose another folder with --out."
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """Return the manifest of the result in a folder, or None if it holds none that can be read."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and "horsa_version" in manifest else None
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Return the files that the result in a folder says it wrote, as far as they lie inside it."""
+    listed = (read_manifest(folder) or {}).get("files", [])
+    paths = (folder / name for name in listed if isinstance(name, str))
+    return [path for path in paths if path.parent.resolve().is_relative_to(folder.resolve())]
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a folder that cannot be written, or that holds other files and no result."""
+    with writing_to(folder, _REMEDY):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, but a result is a folder. {_REMEDY}")
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        Path(tempfile.mkdtemp(prefix=_DRAFT, dir=nearest)).rmdir()
+        if nearest != folder:
+            return
+        finish_swap(folder)
+        names = sorted(path.name for path in folder.iterdir())
+    others = [name for name in names if name not in _LITTER and not name.startswith(_DRAFT)]
+    if others and read_manifest(folder) is None:
+        raise InputError(
+            f"{folder} holds other files ({some_of(others, 3)}) and no horsa result, so it is left "
+            "alone. Choose a new or empty folder with --out."
+        )
+
+
+@contextmanager
+def replacing_result(folder: Path) -> Iterator[Path]:
+    """Yield an empty draft, which replaces the result in `folder` if the block ends well."""
+    check_destination(folder)
+    with writing_to(folder, f"Any earlier result there is unchanged. {_REMEDY}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        for abandoned in folder.glob(f"{_DRAFT}*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=folder))
+        try:
+            yield draft
+            _check_room(draft, folder)
+            draft.rename(folder / _READY)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    try:
+        finish_swap(folder)
+    except KeyboardInterrupt:
+        finish_swap(folder)
+        raise
+
+
+def _check_room(draft: Path, folder: Path) -> None:
+    replaced = {*own_files(folder), folder / MANIFEST}
+    for path in draft.rglob("*"):
+        target = folder / path.relative_to(draft)
+        fits = target.is_dir() if path.is_dir() else target in replaced and not target.is_dir()
+        if target.exists() and not fits:
+            raise InputError(
+                f"{target} is not part of the earlier result, and is in the new one's way. "
+                "Move it, or choose another folder with --out."
+            )
+
+
+def finish_swap(folder: Path) -> None:
+    """Move a ready result into place. Every step can be repeated; the manifests go last."""
+    ready = folder / _READY
+    if not ready.is_dir():
+        return
+    remedy = f"The new result is safe in {ready}. Close its old files and run `horsa report` on it."
+    with writing_to(folder, remedy):
+        if (ready / MANIFEST).exists():
+            for path in own_files(folder):
+                path.unlink(missing_ok=True)
+            (folder / MANIFEST).unlink(missing_ok=True)
+            files = [path for path in ready.rglob("*") if path.is_file()]
+            for path in sorted(files, key=lambda path: path == ready / MANIFEST):
+                target = folder / path.relative_to(ready)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                path.replace(target)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(ready)

@@ -1,0 +1,183 @@
+"""A whole study: first everything that can be checked, then the long work."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from horsa.corpus.model import Corpus
+from horsa.corpus.options import ReadOptions
+from horsa.corpus.read import read_corpus
+from horsa.errors import InputError, collect_notices, notify, some_of
+from horsa.features.compute import compute_features
+from horsa.features.feature import Feature
+from horsa.features.surprisal import prepare_surprisal
+from horsa.progress import Progress, silent
+from horsa.result.folder import check_destination, own_files
+from horsa.result.storage import FORMAT_VERSION
+from horsa.study.budget import check_budget
+from horsa.study.comparison import Comparison
+from horsa.study.given import split_covariates
+from horsa.study.layers import layer_table, open_models, pair_table
+from horsa.study.provenance import describe_corpus, describe_models, stamp, with_notices
+from horsa.study.result import Result
+from horsa.study.settings import Settings, names_in
+from horsa.study.study_file import Study, resolve_study
+from horsa.study.third_order import EXCLUDED, Observations, third_order
+from horsa.study.workplace import open_workplace
+
+#: The settings that ask for a feature from a source of the user's choosing.
+_FEATURE_SOURCES = {"log_frequency": "frequencies", "yngve": "trees", "surprisal": "surprisal"}
+
+
+def run(
+    corpus: Corpus | pd.DataFrame | str | os.PathLike[str],
+    models: Mapping[str, Any] | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Run the analysis: encode, compare the layers on each sentence, and relate that to reading.
+
+    Parameters
+    ----------
+    corpus : Corpus, DataFrame, path or name
+        Whatever `read_corpus` takes or returns, or a study file (.toml).
+    models : mapping of str to model
+        By label: a Hugging Face name or folder, an ELMo folder, "tfidf", "reading:MEASURE", a file
+        of arrays, an array or DataFrame, rsatoolbox RDMs, or a function from a list of sentences
+        to an array of layers × sentences × dimensions.
+    out : path, optional
+        A folder to save the result in. It is checked before the long work.
+    progress : callable, optional
+        Called with a stage's name, the steps done and the steps in all.
+    **options
+        The settings of `horsa run`, under the names that the manual's reference gives.
+        `covariates` may be a DataFrame, and `scheduler` a Dask `Client`.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        For anything wrong with the inputs, before the long work wherever it can be known.
+    """
+    if not isinstance(models, Mapping | None):
+        raise InputError('Give the models by label: models={"B": "google-bert/bert-base-uncased"}.')
+    study = resolve_study(Study(corpus, models or {}, options, out))
+    progress = progress or silent
+    if study.out is not None:
+        _check_out(Path(study.out).expanduser(), study)
+    result = _run(study, progress)
+    if study.out is not None:
+        progress("Writing the report", 0, 1)
+        result.save(study.out)
+        progress("Writing the report", 1, 1)
+    return result
+
+
+def _check_out(folder: Path, study: Study) -> None:
+    check_destination(folder)
+    replaced = {os.path.realpath(path) for path in own_files(folder)}
+    for given in (study.corpus, *study.models.values(), *study.options.values()):
+        if isinstance(given, str | os.PathLike) and os.path.realpath(given) in replaced:
+            raise InputError(
+                f"The new result would replace its input {given}. Choose another --out."
+            )
+
+
+def _run(study: Study, progress: Progress) -> Result:
+    options, covariates = split_covariates(study.options)
+    is_address = isinstance(options.get("scheduler"), str | None)
+    client = None if is_address else options.pop("scheduler")
+    settings = Settings.of(options)
+    corpus, settings = _read(study.corpus, options, settings)
+    with collect_notices() as analysis_notices:
+        observations = Observations(corpus.sentences, corpus.readings, corpus.word_readings, {})
+        observations = observations.with_covariates(covariates).with_exclusions(settings)
+
+    with collect_notices() as notices:
+        supplied, wanted = _plan_features(observations.sentences, settings)
+        observations.check(settings, to_come=wanted)
+        progress("Checking the models", 0, 1)
+        sources = open_models(study.models, corpus, settings)
+        surprisal = settings.features.surprisal
+        predict = prepare_surprisal(surprisal, corpus, settings.encoding) if surprisal else None
+        layers = layer_table(sources)
+        pairs = pair_table(layers, settings.geometry.pairs)
+        comparison = Comparison(
+            corpus.sentences["sentence_id"].tolist(), sources, layers, pairs, settings
+        )
+        encoded = sum(sum(source.widths) for source in sources if source.baselines)
+        check_budget(len(corpus.sentences), layers, len(pairs), encoded, settings)
+        progress("Checking the models", 1, 1)
+
+        with open_workplace(settings.machine, client, progress) as work:
+            with work.timed("features"):
+                chosen = [name for name in wanted if name != "surprisal"] or ["none"]
+                own = replace(settings.features, features=tuple(chosen))
+                features = compute_features(corpus, own, cache=work.cache, progress=progress)
+            observations = _with_features(observations, features)
+            observations.check(settings, to_come=("surprisal",) if predict else ())
+            tables = comparison.tables(work)
+            if predict:
+                with work.timed("surprisal"):
+                    features.append(predict(**work.for_encoders))
+                observations = _with_features(observations, features[-1:])
+
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        **stamp(),
+        "corpus": describe_corpus(corpus),
+        "models": describe_models(sources, study.models),
+        "measures": [name for name in corpus.measures if name not in supplied],
+        "features": {name: {"source": "the user's own column"} for name in supplied}
+        | {feature.name: feature.provenance for feature in features},
+        "geometry": comparison.summary(),
+        "notices": list(dict.fromkeys([*corpus.provenance["notices"], *notices])),
+        "timings": work.seconds,
+    }
+    with collect_notices() as notices, work.timed("statistics"):
+        tables, manifest = third_order(observations, tables, manifest, settings, progress)
+    return Result(manifest=with_notices(manifest, analysis_notices + notices), **tables)
+
+
+def _read(source: Any, options: Mapping[str, Any], settings: Settings) -> tuple[Corpus, Settings]:
+    reading = {name: options[name] for name in names_in(ReadOptions) if name in options}
+    if not isinstance(source, Corpus):
+        source = read_corpus(source, **reading)
+    elif reading:
+        raise InputError(f"The corpus is read already; give {some_of(reading)} to read_corpus.")
+    if EXCLUDED in source.sentences:
+        raise InputError(
+            f"The corpus has a column {EXCLUDED!r}, a name that horsa uses. Rename it."
+        )
+    return source, replace(settings, reading=ReadOptions(**source.provenance["options"]))
+
+
+def _plan_features(
+    sentences: pd.DataFrame, settings: Settings
+) -> tuple[list[str], tuple[str, ...]]:
+    """Return the features that the user's tables supply, and those that are to be computed."""
+    asked = [name for name in settings.features.features if name != "none"]
+    asked += ["surprisal"] if settings.features.surprisal else []
+    supplied = [name for name in asked if name in sentences]
+    for name in supplied:
+        setting = _FEATURE_SOURCES.get(name)
+        if setting and getattr(settings.features, setting):
+            raise InputError(
+                f"The sentences have a column {name} already. Rename it, or leave out --{setting}."
+            )
+        notify(f"{name} is not computed, since the sentences have a column of that name.")
+    return supplied, tuple(name for name in asked if name not in supplied)
+
+
+def _with_features(observations: Observations, features: Sequence[Feature]) -> Observations:
+    columns = {feature.name: feature.values for feature in features}
+    return replace(observations, sentences=observations.sentences.assign(**columns))

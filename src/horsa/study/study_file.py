@@ -1,0 +1,111 @@
+"""A study as a TOML file: its corpus, its models and its settings."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from horsa.errors import InputError
+from horsa.files.text import read_text
+from horsa.study.given import FROM_PYTHON, absolute, locate, with_absolute_paths
+from horsa.study.settings import Settings
+
+STUDY_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Study:
+    corpus: Any
+    models: Mapping[str, Any]
+    options: Mapping[str, Any]
+    out: str | os.PathLike[str] | None
+
+
+def resolve_study(given: Study) -> Study:
+    """If the corpus is a study file, return that study with whatever else was given laid over it."""
+    source, options = given.corpus, with_absolute_paths(given.options)
+    if not (isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"):
+        return replace(given, options=options)
+    stored = _read_study(Path(source).expanduser())
+    study = Study(
+        stored.corpus,
+        {**stored.models, **given.models},
+        {**stored.options, **options},
+        stored.out if given.out is None else given.out,
+    )
+    _check_complete(study)
+    return study
+
+
+def _read_study(path: Path) -> Study:
+    """Read and check a study. Its relative paths start from the file's own folder."""
+    try:
+        values = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    try:
+        return _study(values, path.absolute().parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _study(values: dict[str, Any], folder: Path) -> Study:
+    if (version := values.pop("format_version", STUDY_VERSION)) != STUDY_VERSION:
+        raise InputError(
+            f"its format_version is {version!r}, but this horsa reads {STUDY_VERSION}. Upgrade it."
+        )
+    corpus, models, out = (
+        values.pop("corpus", None),
+        values.pop("models", {}),
+        values.pop("out", None),
+    )
+    if not isinstance(corpus, str) or not isinstance(out, str | None):
+        raise InputError('it needs corpus = "PATH" above any [table], and any out must be a path.')
+    if not isinstance(models, dict) or not all(isinstance(spec, str) for spec in models.values()):
+        raise InputError(
+            'models must be a [models] table with lines such as B = "NAME", and the settings must '
+            "stand above it."
+        )
+    Settings.of(values)
+    return Study(
+        locate(corpus, folder),
+        {label: locate(spec, folder) for label, spec in models.items()},
+        with_absolute_paths(values, folder),
+        None if out is None else absolute(out, folder),
+    )
+
+
+def study_text(manifest: Mapping[str, Any]) -> str:
+    """Return the study that repeats a result, with every setting and model revision fixed."""
+    settings = {name: value for name, value in manifest["settings"].items() if value is not None}
+    if "surprisal" in settings:
+        settings["surprisal"] = _pinned(settings["surprisal"], manifest["features"]["surprisal"])
+    study = {
+        "format_version": STUDY_VERSION,
+        "corpus": manifest["corpus"]["source"] or FROM_PYTHON,
+        **settings,
+        "models": {
+            label: _pinned(model["given"], model) for label, model in manifest["models"].items()
+        },
+    }
+    return "# Repeat this study: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def _pinned(spec: str, provenance: Mapping[str, Any]) -> str:
+    revision = provenance.get("revision")
+    from_hub = revision and spec != FROM_PYTHON and not Path(spec).is_absolute()
+    return f"{spec.partition('@')[0]}@{revision}" if from_hub else spec
+
+
+def _check_complete(study: Study) -> None:
+    """Refuse a study that still holds a stand-in for something given in Python."""
+    for name, value in [("corpus", study.corpus), *study.options.items(), *study.models.items()]:
+        if isinstance(value, str) and value == FROM_PYTHON:
+            raise InputError(
+                f"In this study, {name} was a Python object. Save it to a file, and put that "
+                f"file's path in place of {FROM_PYTHON}."
+            )
