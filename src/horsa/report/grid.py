@@ -16,6 +16,9 @@ _COMPARISONS = {
     "tau-b": "Kendall's τ-b",
     "spearman": "Spearman's ρ",
     "pearson": "Pearson's r",
+    "mutual-knn": "mutual nearest neighbours",
+    "cka": "linear CKA",
+    "cka-debiased": "debiased linear CKA",
 }
 
 

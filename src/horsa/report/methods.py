@@ -16,7 +16,13 @@ _DISTANCES = {
     "cosine": "cosine distance",
     "euclidean": "Euclidean distance",
     "mahalanobis": "Mahalanobis distance (shrinkage covariance)",
-    "precomputed": "the distances as supplied",
+}
+_POOLINGS = {
+    "mean": "mean over the text's tokens",
+    "word-mean": "mean over words of each word's tokens",
+    "first": "the text's first token",
+    "last": "the text's last token",
+    "cls": "the model's first token",
 }
 _NORMALIZATIONS = {"center": "centred", "zscore": "z-scored"}
 _SKIPPED = {
@@ -82,23 +88,34 @@ def _corpus(record: Record) -> Iterable[str]:
 
 
 def _model(record: Record, label: str, model: Mapping[str, Any]) -> str:
-    layers = sorted(record.layers.loc[record.layers["model"] == label, "layer"])
-    details = [f"{key} {model[key]}" for key in ("revision",) if model.get(key)]
+    own = record.layers[record.layers["model"] == label]
+    layers = sorted(own["layer"])
+    details = _revision(model)
     if len(layers) > 2 and layers[-1] - layers[0] == len(layers) - 1:
         details.append(f"layers {layers[0]} to {layers[-1]}")
-    elif record.layers.loc[record.layers["model"] == label, "depth"].max() > 1:
+    elif own["depth"].max() > 1:
         details.append(f"layer{'s' if len(layers) > 1 else ''} {_listed(layers)}")
-    if model.get("pooling"):
-        details.append(f"{model['pooling']} pooling")
-    if model.get("dtype"):
-        details.append(model["dtype"])
-    if cut := model.get("truncated"):
-        count = len(cut) if isinstance(cut, list) else int(cut)
-        details.append(f"{_counted(count, 'sentence')} cut to fit the model")
-    source = model.get("spec") or model.get("kind") or "supplied data"
-    source += f" ({', '.join(details)})" if details else ""
-    distance = _DISTANCES.get(model["distance"], model["distance"])
-    return f"Representation {label} was {source}, compared by {distance}."
+    if pooling := model.get("pooling"):
+        details.append(_POOLINGS.get(pooling, pooling))
+    if dtype := model.get("dtype"):
+        details.append(dtype)
+    source = _described(model.get("spec") or "supplied as arrays", details + _cuts(model))
+    if distance := _DISTANCES.get(model["distance"]):
+        source += f", compared by {distance}"
+    return f"Representation {label} was {source}."
+
+
+def _revision(source: Mapping[str, Any]) -> list[str]:
+    return [f"revision {source['revision']}"] if source.get("revision") else []
+
+
+def _cuts(source: Mapping[str, Any]) -> list[str]:
+    cut = source.get("truncated")
+    return [f"{_counted(len(cut), 'sentence')} cut to fit the model"] if cut else []
+
+
+def _described(name: str, details: list[str]) -> str:
+    return f"{name} ({'; '.join(details)})" if details else name
 
 
 def _geometry(record: Record) -> Iterable[str]:
@@ -123,7 +140,10 @@ def _geometry(record: Record) -> Iterable[str]:
 
 def _features(record: Record) -> Iterable[str]:
     described = [
-        f"{prose_name(record, name)} ({'; '.join(str(feature[key]) for key in ('unit', 'source') if feature.get(key))})"
+        _described(
+            prose_name(record, name),
+            [feature["unit"], f"from {feature['source']}", *_revision(feature), *_cuts(feature)],
+        )
         for name, feature in record.manifest["features"].items()
     ]
     if described:
@@ -143,8 +163,9 @@ def _statistics(record: Record) -> Iterable[str]:
     )
     controls = dict.fromkeys(name for target in targets for name in controls_of(record, target))
     if controls:
+        names = _listed(prose_name(record, name) for name in controls)
         yield (
-            f"Partial correlations controlled for {_listed(prose_name(record, name) for name in controls)}; "
+            f"Partial correlations controlled for {names}; "
             "numeric controls entered as natural cubic splines on their ranks, and no variable "
             "was its own control."
         )

@@ -41,6 +41,7 @@ def page_data(record: Record) -> dict[str, Any]:
     layers = pd.Index(grid.paired_layers(record)["name"])
     a, b = (layers.get_indexer(record.pairs[side]).tolist() for side in ("name_a", "name_b"))
     data |= {
+        "firstTarget": names.index(targets.first_target(record)),
         "comparison": grid.comparison_name(record),
         "layers": list(layers),
         "pairs": {"names": list(record.pairs["pair"]), "a": a, "b": b},

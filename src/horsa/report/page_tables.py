@@ -53,7 +53,7 @@ def check_tables(record: Record) -> list[TextTable]:
         text_table(
             "Controls, one at a time",
             "The strongest pairs' ρ as each control joins those before it (control_steps.csv).",
-            record.control_steps,
+            _steps_across(record.control_steps),
         ),
         text_table(
             "Simpler explanations",
@@ -82,10 +82,25 @@ def check_tables(record: Record) -> list[TextTable]:
     return [table for table in tables if table.rows]
 
 
+def _steps_across(steps: pd.DataFrame) -> pd.DataFrame:
+    headings = ("+ " + steps["control"]).where(steps["step"] > 0, "raw")
+    wide = steps.assign(heading=headings).pivot(
+        index=["target", "predictor"], columns="heading", values="rho"
+    )
+    # A target is never its own control, so a control's step can differ between targets.
+    order = steps["step"].groupby(headings).mean().sort_values(kind="stable").index
+    return (
+        steps[["target", "predictor"]]
+        .drop_duplicates()
+        .join(wide[order], on=["target", "predictor"])
+    )
+
+
 def anova_table(record: Record) -> TextTable:
     note = (
-        "Type II sums of squares of the pairs' raw ρ; n_omitted counts the pairs in no group. Pairs "
-        "share layers, so they are not independent, and these p-values are descriptive (anova.csv)."
+        "Type II sums of squares of the pairs' raw ρ; n_omitted counts the pairs in no group. "
+        "Pairs share layers, so they are not independent, and these p-values are descriptive "
+        "(anova.csv)."
     )
     return text_table("ANOVA by group and adjacency", note, record.anova)
 

@@ -146,7 +146,7 @@ def scatter(
     found = grid.pair_rows(result, target).loc[pair]
     numbers = f"ρ = {signed(found['rho'])}, controlled {signed(found['partial_rho'])}"
     _set_title(ax, result, target, numbers)
-    ax.set_xlabel(f"agreement of {_label(pair)} ({grid.comparison_name(result)})", **_AS_TEXT)
+    ax.set_xlabel(f"agreement of {_label(pair)}\n({grid.comparison_name(result)})", **_AS_TEXT)
     ax.set_ylabel(_name(result, target), **_AS_TEXT)
     return ax
 
@@ -214,7 +214,7 @@ def _target(result: Record, target: str | None) -> str:
     known = targets.all_targets(result)
     if result.pairs.empty or not known:
         raise InputError("This result has no pair of layers to draw. Add a layer or a model.")
-    target = targets.main_targets(result)[0] if target is None else target
+    target = targets.first_target(result) if target is None else target
     _choose("target", target, known)
     return target
 

@@ -59,20 +59,24 @@ def _terminal_cell(cell: Cell) -> Text:
 
 
 def table1_latex(record: Record) -> str:
-    r"""Return Table 1 as a `table` environment, to `\input` in a document that loads booktabs."""
+    r"""Return Table 1 as `table` environments, to `\input` in a document that loads booktabs."""
     layout = lay_out(record)
     if not layout.panels:
         return f"% {layout.caption}\n"
-    caption = " ".join([f"{layout.caption}.", *layout.notes])
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        r"\begin{table}",
-        r"\centering\small",
-        "\n\n\\medskip\n".join(map(_latex_panel, layout.panels)),
-        rf"\caption{{{latex_text(caption)}}}",
-        r"\label{tab:horsa}",
-        r"\end{table}",
-    ]
+    lines = [r"% Needs \usepackage{booktabs}."]
+    # One float a panel, since LaTeX cannot break a float over pages.
+    for number, panel in enumerate(layout.panels, start=1):
+        notes = (
+            latex_text(" ".join(layout.notes)) if number == 1 else r"See Table~\ref{tab:horsa-1}."
+        )
+        lines += [
+            r"\begin{table}",
+            r"\centering\small",
+            _latex_panel(panel),
+            rf"\caption{{{latex_text(layout.caption)}. {notes}}}",
+            rf"\label{{tab:horsa-{number}}}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from horsa.report.notation import ALPHA, signed
 from horsa.report.targets import (
     describe_controls,
+    first_target,
     is_duration,
     main_targets,
     prose_name,
@@ -62,10 +63,10 @@ def choose_blocks(record: Record) -> list[tuple[str, list[str]]]:
     targets = main_targets(record)
     if not targets:
         return []
-    models = list(record.layers["model"].unique())
-    blocks = [_between(record, *couple, targets[0]) for couple in combinations(models, 2)]
+    main, models = first_target(record), list(record.layers["model"].unique())
+    blocks = [_between(record, *couple, main) for couple in combinations(models, 2)]
     blocks += [
-        (f"Strongest within {model}", _strongest(record, _pairs(record, model, model), targets[0]))
+        (f"Strongest within {model}", _strongest(record, _pairs(record, model, model), main))
         for model in models
     ]
     shown = record.correlations[record.correlations["target"].isin(targets)]
@@ -174,6 +175,9 @@ def _notes(record: Record, rows: pd.DataFrame) -> tuple[str, ...]:
         if (record.manifest["analysis"]["n_documents"] or 0) > 1:
             notes.append("Bonferroni, as in the paper, ignores that sentences share documents.")
     if rows["block"].str.startswith("Strongest").any():
-        main = prose_name(record, targets[0])
+        main = prose_name(record, first_target(record))
         notes.append(f"Strongest: picked for |ρ| with {main}, which flatters those pairs.")
+    models = record.manifest["models"]
+    if readings := [label for label, model in models.items() if model.get("kind") == "reading"]:
+        notes.append(f"Pairs with {' or '.join(readings)} hold reading times, so ρ is circular.")
     return tuple(notes)

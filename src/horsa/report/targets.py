@@ -33,6 +33,13 @@ def main_targets(record: Record) -> list[str]:
     return chosen or [target for target in targets if target != "n_words"] or targets
 
 
+def first_target(record: Record) -> str:
+    """Return the main target: the first that has any correlation defined, if one has."""
+    targets = main_targets(record)
+    defined = set(record.correlations.dropna(subset="rho")["target"])
+    return next((target for target in targets if target in defined), targets[0])
+
+
 def controls_of(record: Record, target: str) -> list[str]:
     return list(record.manifest["analysis"]["controls"].get(target, ()))
 

@@ -35,7 +35,7 @@ function showColorBar(bar, palette, limit) {
 
 /** A layer × layer grid. `cells` are {x, y}, counted from the bottom left. */
 function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
-  const shortened = (name) => (name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK)}…` : name);
+  const shortened = (name) => (name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK - 5)}…${name.slice(-4)}` : name);
   const axis = () => ({
     type: "linear",
     min: -0.5,
@@ -177,7 +177,7 @@ function groupsChart(canvas, colors) {
     type: "bar",
     data: { datasets: ["raw", "controlled"].map((name) => ({ label: name, data: [], backgroundColor: colors[name] })) },
     options: {
-      scales: { x: { grid: { display: false } }, y: { title: { display: true, color: INK, text: "mean ± SD of ρ with agreement" } } },
+      scales: { x: { grid: { display: false }, ticks: { autoSkip: false } }, y: { title: { display: true, color: INK, text: "mean ± SD of ρ with agreement" } } },
       plugins: { tooltip: { callbacks: { label } } },
     },
     plugins: [whiskers],

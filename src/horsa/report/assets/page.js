@@ -77,7 +77,7 @@ function inference(title, statistics, prefix, pair) {
   return element("p", {}, rho, parts.length ? ` (${parts.join("; ")})` : "");
 }
 
-function showExplorer({ targets, pairs, layers, sentences, colors, comparison }) {
+function showExplorer({ targets, pairs, layers, sentences, colors, comparison, firstTarget }) {
   const { count, ids, texts, levels, neighborsEach } = sentences;
   const packedAgreement = unpack(sentences.agreement, Uint16Array);
   const neighbors = unpack(sentences.neighbors, Int32Array);
@@ -90,7 +90,7 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison })
     { x: pairs.b[pair], y: pairs.a[pair], pair },
   ]);
   // `picked` is the reader's own choice of sentence, which outlasts a change of pair.
-  const state = { target: 0, controlled: false, cell: null, picked: null, agreement: [], least: 0 };
+  const state = { target: firstTarget, controlled: false, cell: null, picked: null, agreement: [], least: 0 };
   const prefix = () => (state.controlled ? "partial_" : "");
   const rhoOf = ({ pair }) => statistics[state.target][`${prefix()}rho`][pair];
 
@@ -210,8 +210,9 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison })
 
   function search(query) {
     const words = query.toLowerCase();
-    const exact = range(query ? count : 0).filter((one) => ids[one] === query);
-    const found = [...new Set([...exact, ...range(query ? count : 0).filter((one) => texts[one].toLowerCase().includes(words))])];
+    const found = range(query ? count : 0)
+      .filter((one) => ids[one] === query || texts[one].toLowerCase().includes(words))
+      .sort((one, other) => (ids[other] === query) - (ids[one] === query));
     byId("found").replaceChildren(...found.slice(0, LISTED).map((one) => sentenceItem(one, ids[one])));
     byId("found-count").textContent = query ? `Found ${found.length}${found.length > LISTED ? `; here are the first ${LISTED}` : ""}.` : "";
   }
@@ -237,7 +238,7 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison })
   }
 
   drawHeatmap();
-  choosePair(cells[2 * targets[0].strongest]);
+  choosePair(cells[2 * targets[firstTarget].strongest]);
 }
 
 {

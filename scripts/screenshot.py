@@ -1,0 +1,49 @@
+"""Take the README's picture of a report: `python scripts/screenshot.py RESULT_DIR`.
+
+It writes docs/report.png, and needs Chromium on PATH and the dev extra.
+"""
+
+import argparse
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))
+
+import horsa  # noqa: E402
+from horsa.report.page import page_html  # noqa: E402
+from tests.report.browser import chromium, opened  # noqa: E402
+
+# One screen's worth: the verdict's first sentence, the charts, and the first neighbours.
+ABRIDGED = """
+  main > :not(#verdict, #explorer), footer, .findings, #notices,
+  .columns:has(#least), .sentences li:nth-child(n + 4) { display: none; }
+  .chart { height: 360px; }
+  .chart.square { max-width: 375px; }
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("result", type=Path, help="the folder of a result")
+    html = page_html(horsa.load(parser.parse_args().result))
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        path = Path(folder) / "report.html"
+        abridged = html.replace("</style>", f"{ABRIDGED}</style>", 1)
+        path.write_text(abridged, encoding="utf-8", newline="\n")
+        size = {"width": 1200, "height": 800}
+        with opened(browser, path, size, device_scale_factor=1.5) as page:
+            picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
+    # A palette makes the file a third of the size.
+    small = picture.convert("RGB").quantize(
+        method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+    )
+    small.save(ROOT / "docs" / "report.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()

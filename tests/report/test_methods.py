@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import pytest
+
+from horsa.encoders.pooling import POOLINGS
+from horsa.geometry.comparisons import COMPARISONS
+from horsa.geometry.whole import RSM_COMPARISONS
+from horsa.report import grid, methods
+from horsa.report.methods import methods_paragraph, references
+from horsa.stats.tables import make_table
+from tests.report.records import shaped
+
+
+def changed(record, part, **values):
+    return replace(record, manifest={**record.manifest, part: {**record.manifest[part], **values}})
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "horsa 0.1.0",
+        "40 sentences, with data from 2 readers",
+        "B was lab/model (revision 0a1b2c3; layers 1 to 6; mean over the text's tokens)",
+        "correlation distance",
+        "36 pairs of layers",
+        "Kendall's τ-a",
+        "controlled for number of words, word length and log frequency",
+        "50 resamples (seed 0)",
+    ],
+)
+def test_it_states_the_settings(phrase):
+    assert phrase in methods_paragraph(shaped("full"))
+
+
+def test_it_claims_nothing_that_was_not_done():
+    text = methods_paragraph(shaped("one pair"))
+    for word in ("resamples", "Partial", "baseline", "summed", "sample of", "We computed", "cut"):
+        assert word not in text
+    assert "Spearman" not in methods_paragraph(shaped("nothing"))
+
+
+def test_it_discloses_samples_exclusions_cuts_and_baselines():
+    record = changed(shaped("excluded"), "geometry", sample=20, rsm_sentences=30)
+    record = changed(record, "excluded", readers=["r2"])
+    record = changed(record, "settings", normalize="zscore")
+    record = changed(record, "models", B={**record.manifest["models"]["B"], "truncated": ["s3"]})
+    baseline = {"baseline": "untrained", "seed": 0, "n": 38}
+    text = methods_paragraph(replace(record, baselines=make_table("baselines", [baseline])))
+    for phrase in (
+        "a random sample of 20 sentences",
+        "a random sample of 30 sentences",
+        "1 reader after the exclusion of 1 reader",
+        "2 sentences in the RDMs but out of the correlations",
+        "z-scored",
+        "1 sentence cut",
+        "random weights (1 seed)",
+    ):
+        assert phrase in text
+
+
+def test_each_source_is_cited_once():
+    feature = {"unit": "bits", "source": "a model", "citation": "Someone (2001)."}
+    record = changed(shaped("one pair"), "features", a=feature, b=feature)
+    assert references(record)[1:] == ["The makers of Sample corpus (2020).", "Someone (2001)."]
+    assert references(record)[0].startswith("Abdou")
+
+
+def test_every_choice_has_a_name_in_prose():
+    assert set(grid._COMPARISONS) == {*COMPARISONS, *RSM_COMPARISONS}
+    assert set(methods._POOLINGS) == set(POOLINGS)
