@@ -71,7 +71,7 @@ def _demo(arguments: Namespace, out: Console, err: Console) -> None:
         return
     for paragraph in (
         f"This demo is tiny: {len(result.sentences)} sentences, "
-        f"{result.readings['reader'].nunique()} readers and a model of {len(result.layers)} layers. "
+        f"{result.readings['reader'].nunique()} readers, {len(result.layers)} layers. "
         "It shows what horsa does, and cannot settle anything.",
         CREDIT,
         "For a full corpus:",

@@ -1,4 +1,4 @@
-"""Layers as users hand them over: plain arrays in one order, or DataFrames joined by their index."""
+"""Layers as users give them: plain arrays in one order, or DataFrames joined by their index."""
 
 from collections.abc import Mapping
 from typing import Any

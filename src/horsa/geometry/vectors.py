@@ -1,4 +1,4 @@
-"""Passes over a layer's vectors, a chunk at a time, since they may be sparse or mapped from disk."""
+"""Passes over a layer's vectors, a chunk at a time, since they may be sparse or on disk."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -67,7 +67,7 @@ def first_copies(data: Any) -> NDArray[np.intp]:
 def normalization(
     data: Any, normalize: str
 ) -> tuple[NDArray[np.float64] | None, NDArray[np.float64] | None]:
-    """Return what to subtract from each dimension and what to multiply it by, or None for either."""
+    """Return what to subtract from each dimension and what to multiply it by; None for nothing."""
     if normalize not in NORMALIZATIONS:
         raise InputError(f"normalize cannot be {normalize!r}. Choose from {NORMALIZATIONS}.")
     if normalize == "none":

@@ -1,4 +1,4 @@
-"""The representational similarity matrix: whole dissimilarity matrices, compared with each other."""
+"""The representational similarity matrix: whole dissimilarity matrices, compared."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

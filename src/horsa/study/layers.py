@@ -36,8 +36,8 @@ def open_models(models: Mapping[str, Any], corpus: Corpus, settings: Settings) -
     for label, distance in own.items():
         if label not in models or distance not in DISTANCES:
             raise InputError(
-                f"--model-distance {label}={distance} needs one of the labels {some_of(models, 20)} "
-                f"and one of the distances {some_of(DISTANCES)}."
+                f"--model-distance {label}={distance} needs a label among {some_of(models, 20)} "
+                f"and a distance among {some_of(DISTANCES)}."
             )
     check_layer_labels(settings.encoding.layers, models)
     sources = []

@@ -26,7 +26,7 @@ class Study:
 
 
 def resolve_study(given: Study) -> Study:
-    """If the corpus is a study file, return that study with whatever else was given laid over it."""
+    """If the corpus is a study file, return that study with the rest laid over it."""
     source, options = given.corpus, with_absolute_paths(given.options)
     if not (isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"):
         return replace(given, options=options)
