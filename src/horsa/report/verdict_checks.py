@@ -9,61 +9,65 @@ from horsa.report.targets import controls_of
 from horsa.report.verdict_findings import (
     Finding,
     baseline_rows,
+    gain_rows,
     judged_pairs,
     pair_rows,
     reading_layers,
     shown_by_baseline,
     strongest,
 )
-from horsa.report.verdict_wording import share, target_name, with_interval
+from horsa.report.verdict_wording import r_squared, target_name, with_interval
 from horsa.result.record import Record
 
 # From here on, length accounts for about half of the variance of agreement's ranks.
 _MOSTLY_LENGTH = 0.7
 _AS_WELL = 0.9
+_ROW_STATISTICS = {"row_mean": "row mean of ", "row_sd": "row SD of "}
+# The kinds of model that have baselines.
+_NETWORKS = ("transformer", "elmo")
 
 
 def length(record: Record) -> Iterator[str]:
     rho = pair_rows(record, "n_words")["rho"].dropna()
     if rho.empty:
         return
-    line = "Agreement"
-    line += " mostly measures" if rho.abs().median() >= _MOSTLY_LENGTH else " against"
-    line += f" sentence length: {'median ' if len(rho) > 1 else ''}ρ {signed(rho.median())}"
+    verb = "mostly measures" if rho.abs().median() >= _MOSTLY_LENGTH else "against"
+    statistic = "median ρ" if len(rho) > 1 else "ρ"
+    line = f"Agreement {verb} sentence length: {statistic} {signed(rho.median())}"
     centered = _rivals(record, "n_words", "centered")["rho"].dropna()
     if len(centered):
         line += f" ({signed(centered.median())} with centred layers)"
     yield line + "."
 
 
-def simpler_explanations(record: Record, finding: Finding) -> Iterator[str]:
-    yield from length(record)
-    name = target_name(record, finding.target)
-    steps = record.control_steps
-    steps = steps[(steps["target"] == finding.target) & steps["rho"].notna()]
-    steps = steps[steps["predictor"] == finding.plain.predictor]
-    if len(steps) > 1:
+def steps(record: Record, finding: Finding) -> Iterator[str]:
+    rows = record.control_steps
+    rows = rows[(rows["target"] == finding.target) & rows["rho"].notna()]
+    link = finding.partial if finding.partial and finding.holds else finding.plain
+    rows = rows[rows["predictor"] == link.predictor]
+    if len(rows) > 1:
+        first, *others = rows.itertuples()
         path = ", ".join(
-            f"{signed(step.rho)} {'with' if step.step == 1 else 'adding'} "
-            f"{target_name(record, step.control)}"
-            for step in steps.iloc[1:].itertuples()
+            f"{signed(row.rho)} ({target_name(record, row.control)})" for row in others
         )
         yield (
-            f"{finding.plain.predictor} against {name}: {signed(finding.plain.rho)} alone, {path}."
+            f"As the controls are added, {link.predictor} against "
+            f"{target_name(record, finding.target)} goes from {signed(first.rho)} to {path}."
         )
 
-    rows = _rivals(record, finding.target, "row_mean", "row_sd")
-    labels = rows["kind"].map({"row_mean": "the row mean of ", "row_sd": "the row SD of "})
-    rows = rows.assign(predictor=labels.astype(str) + rows["predictor"])
+
+def rivals(record: Record, finding: Finding) -> Iterator[str]:
+    rows = _rivals(record, finding.target, *_ROW_STATISTICS)
+    names = [_ROW_STATISTICS[row.kind] + row.predictor for row in rows.itertuples()]
+    rows = rows.assign(predictor=names)
     if rival := strongest(rows):
-        best_pair = pair_rows(record, finding.target)["rho"].abs().max()
-        how = "about as strongly as" if abs(rival.rho) >= _AS_WELL * best_pair else "less than"
-        how = "at least as strongly as" if abs(rival.rho) >= best_pair else how
+        ratio = abs(rival.rho) / max(pair_rows(record, finding.target)["rho"].abs().max(), 1e-9)
+        how = "about as strongly as" if ratio >= _AS_WELL else "less than"
+        how = "more strongly than" if ratio > 1 / _AS_WELL else how
         yield (
-            f"One layer alone ({rival.predictor}) correlates with {name} {how} the best pair: "
-            f"ρ {signed(rival.rho)}{_under_control(record, rows, finding)}."
+            f"One layer alone correlates {how} the best pair: "
+            f"ρ {signed(rival.rho)} ({rival.predictor}){_under_control(record, rows, finding)}."
         )
-
     rows = _rivals(record, finding.target, "centered")
     if centered := strongest(rows):
         yield (
@@ -73,33 +77,33 @@ def simpler_explanations(record: Record, finding: Finding) -> Iterator[str]:
 
 
 def gains(record: Record, finding: Finding) -> Iterator[str]:
-    rows = record.gains
-    rows = rows[(rows["target"] == finding.target) & rows["pair"].isin(judged_pairs(record))]
-    for row in rows.itertuples():
+    for row in gain_rows(record, finding.target).itertuples():
+        verb = "improves" if row.ci_low > 0 else "is not shown to improve"
         yield (
-            f"{row.model} {'improves' if row.ci_low > 0 else 'is not shown to improve'} held-out "
-            f"prediction of {target_name(record, finding.target)}: R² changes by {share(row.gain)} "
-            f"({share(row.ci_low)} to {share(row.ci_high)}) from {share(row.r2_controls).lstrip('+')}"
-            " with the controls alone."
+            f"{row.model} {verb} held-out prediction of {target_name(record, finding.target)}: "
+            f"R² goes from {r_squared(row.r2_controls, sign='')} to "
+            f"{r_squared(row.r2_with_pair, sign='')} "
+            f"(gain {r_squared(row.gain)}; {r_squared(row.ci_low)} to {r_squared(row.ci_high)})."
         )
 
 
 def baselines(record: Record, finding: Finding) -> Iterator[str]:
-    if record.baselines.empty:
-        yield "No baseline was run: --baseline untrained,shuffled tests if training or word order matters."
+    models = record.manifest["models"].values()
+    if record.baselines.empty and any(model.get("kind") in _NETWORKS for model in models):
+        yield "No baseline was run; --baseline untrained shows whether training matters."
+    link, prefix = finding.plain, ""
+    if finding.partial and finding.holds:
+        link, prefix = finding.partial, "partial_"
     rows = baseline_rows(record, finding.target)
     for (model, kind), seeds in rows.groupby(["model", "baseline"], sort=False):
         line = f"The {kind} baseline of {model}"
-        link, prefix = finding.plain, ""
-        if finding.partial and finding.holds:
-            link, prefix = finding.partial, "partial_"
         shown = shown_by_baseline(seeds, link, prefix)
-        if link.holds and shown.any():
-            line += f" shows the {'controlled' if prefix else 'plain'} link too"
+        if link.significant and shown.any():
+            line += " shows the link too"
             line += f" ({shown.sum()} of {len(seeds)} seeds)" if len(seeds) > 1 else ""
         line += f": its strongest ρ is {_span(seeds['rho'])}"
         if controls_of(record, finding.target):
-            line += f", {_span(seeds['partial_rho'])} under control"
+            line += f", and {_span(seeds['partial_rho'])} under control"
         if seeds["advantage"].notna().any():
             beats = "beats" if seeds["model_beats_baseline"].all() else "is not shown to beat"
             line += f". {model} {beats} it on held-out sentences"
@@ -107,18 +111,18 @@ def baselines(record: Record, finding: Finding) -> Iterator[str]:
 
 
 def reliability(record: Record, finding: Finding) -> Iterator[str]:
-    name = target_name(record, finding.target)
-    for row in record.ceilings[record.ceilings["target"] == finding.target].itertuples():
-        if pd.isna(row.split_half):
-            continue
-        start = f"Halves of the {row.n_readers:,} readers"
+    rows = record.ceilings
+    for row in rows[(rows["target"] == finding.target) & rows["split_half"].notna()].itertuples():
+        who = "The 2 readers" if row.n_readers == 2 else f"Halves of the {row.n_readers:,} readers"
+        on = f"{target_name(record, finding.target)} (ρ {signed(row.split_half)})"
         if pd.isna(row.ceiling):
-            yield f"{start} do not agree on {name} (ρ {signed(row.split_half)}): it may be noise."
+            yield f"{who} do not agree on {on}, so there may be only noise to explain."
             continue
-        line = f"{start} agree on {name} at ρ {signed(row.split_half)}, so |ρ| can reach about {row.ceiling:.2f}"
-        if controls_of(record, finding.target) and pd.notna(row.partial_split_half):
-            left = f"{row.partial_ceiling:.2f}" if pd.notna(row.partial_ceiling) else "nothing"
-            line += f" ({left} under control)"
+        line = f"{who} agree on {on}, which caps |ρ| at about {row.ceiling:.2f}"
+        if controls_of(record, finding.target) and pd.notna(row.partial_ceiling):
+            line += f", and at {row.partial_ceiling:.2f} under control"
+        elif controls_of(record, finding.target) and pd.notna(row.partial_split_half):
+            line += "; under control they do not, so only noise may be left"
         yield line + "."
 
 

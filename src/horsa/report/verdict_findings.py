@@ -21,7 +21,7 @@ class Link:
     low: float
     high: float
     #: Whether it passes the max-statistic test at the level asked for.
-    holds: bool
+    significant: bool
     #: Whether another predictor passes with the opposite sign.
     mixed: bool
 
@@ -37,10 +37,13 @@ class Finding:
     #: The level that a p-value must fall below.
     alpha: float
     imprecise: bool
+    #: Why no test could pass, whatever the data.
+    untested: str | None
 
     @property
     def holds(self) -> bool:
-        return self.partial is not None and self.partial.holds
+        """Whether a link is significant under control."""
+        return self.partial is not None and self.partial.significant
 
 
 def strongest(rows: pd.DataFrame, prefix: str = "", alpha: float = 0.0) -> Link | None:
@@ -56,7 +59,7 @@ def strongest(rows: pd.DataFrame, prefix: str = "", alpha: float = 0.0) -> Link 
         p=p[best],
         low=low[best],
         high=high[best],
-        holds=len(passing) > 0,
+        significant=len(passing) > 0,
         mixed=bool((passing * rho[best] < 0).any()),
     )
 
@@ -82,32 +85,46 @@ def pair_rows(record: Record, target: str) -> pd.DataFrame:
     return rows[(rows["target"] == target) & rows["predictor"].isin(judged_pairs(record))]
 
 
+def gain_rows(record: Record, target: str) -> pd.DataFrame:
+    rows = record.gains
+    return rows[(rows["target"] == target) & rows["pair"].isin(judged_pairs(record))]
+
+
 def findings(record: Record) -> list[Finding]:
     """Return a finding for each main target that has any correlation with agreement."""
-    tables = {name: pair_rows(record, name) for name in record.manifest["analysis"]["targets"]}
-    tables = {name: rows for name, rows in tables.items() if rows["rho"].notna().any()}
+    analysis = record.manifest["analysis"]
+    tables = {target: pair_rows(record, target) for target in analysis["targets"]}
+    alpha = ALPHA / max(sum(rows["rho"].notna().any() for rows in tables.values()), 1)
     found = []
     for target, rows in tables.items():
-        alpha = ALPHA / len(tables)
-        plain = strongest(rows, "", alpha)
-        assert plain is not None
-        width = (rows["partial_ci_high"] - rows["partial_ci_low"]).dropna()
-        found.append(
-            Finding(
+        if plain := strongest(rows, "", alpha):
+            width = (rows["partial_ci_high"] - rows["partial_ci_low"]).dropna()
+            finding = Finding(
                 target=target,
                 n=int(rows["n"].max()),
                 plain=plain,
                 partial=strongest(rows, "partial_", alpha),
                 alpha=alpha,
                 imprecise=bool(width.empty or width.median() > _WIDE_INTERVAL),
+                untested=_why_untested(rows, analysis["resamples"], alpha),
             )
-        )
+            found.append(finding)
     return found
+
+
+def _why_untested(rows: pd.DataFrame, resamples: int, alpha: float) -> str | None:
+    if not resamples:
+        return "resampling was turned off (--resamples 0)"
+    if rows["p_maxstat"].isna().all():
+        return f"{rows['n'].max():,} sentences are too few to tell"
+    if 1 / (resamples + 1) >= alpha:
+        return f"{resamples:,} resamples are too few for any test to pass (raise --resamples)"
+    return None
 
 
 def leading(found: list[Finding]) -> Finding:
     """Choose the first finding that holds under control, else without, else the main target's."""
-    return min(found, key=lambda finding: (not finding.holds, not finding.plain.holds))
+    return max(found, key=lambda each: (each.holds, each.plain.significant, not each.untested))
 
 
 def baseline_rows(record: Record, target: str) -> pd.DataFrame:

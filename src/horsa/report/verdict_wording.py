@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from horsa.report.notation import signed
+from horsa.report.notation import UNDEFINED, signed
 from horsa.report.targets import is_duration, split_form
 from horsa.report.verdict_findings import Link
 from horsa.result.record import Record
@@ -19,24 +19,29 @@ def direction(record: Record, target: str, link: Link) -> str:
     if link.mixed:
         return "with signs that differ between pairs"
     if not is_duration(target):
-        return f"lower agreement, {'higher' if link.rho < 0 else 'lower'} {split_form(record, target)[0]}"
+        way = "higher" if link.rho < 0 else "lower"
+        return f"lower agreement with {way} {target_name(record, target)}"
     return "in the predicted direction" if link.rho < 0 else "against the predicted direction"
+
+
+def interval(link: Link) -> str:
+    return f"{signed(link.low)} to {signed(link.high)}"
 
 
 def with_interval(link: Link) -> str:
     """Write a correlation with its predictor, its interval and its corrected p-value."""
     details = [link.predictor]
     if pd.notna(link.low):
-        details.append(f"{signed(link.low)} to {signed(link.high)}")
+        details.append(interval(link))
     if pd.notna(link.p):
         details.append(f"p = {link.p:.2g}" if link.p < 0.1 else f"p = {link.p:.2f}")
     return f"{signed(link.rho)} ({'; '.join(details)})"
 
 
-def share(value: float) -> str:
-    """Write a change in R², which is often small.
+def r_squared(value: float, sign: str = "+") -> str:
+    """Write an R², or a change in it, which is often small.
 
-    >>> share(0.01234), share(-0.002)
-    ('+0.012', '−0.002')
+    >>> r_squared(0.01234), r_squared(-0.002), r_squared(0.5, sign="")
+    ('+0.012', '−0.002', '0.500')
     """
-    return "n/a" if pd.isna(value) else f"{value:+.3f}".replace("-", "−")
+    return UNDEFINED if pd.isna(value) else f"{value:{sign}.3f}".replace("-", "−")

@@ -29,9 +29,11 @@ _LARGEST_RHO = 1 - 1e-6
 
 def critical_value(units: Labels) -> float:
     """Return what turns a plug-in standard error over units into half a 95% interval."""
-    count = effective_count(units)
-    if count < 2:
+    sizes = np.bincount(units)
+    if np.count_nonzero(sizes) < 2:
         return np.nan
+    # At worst a unit's share of the variance grows with the square of its size.
+    count = max(effective_count(sizes.astype(float) ** 2), 2)
     return float(stats.t.ppf(0.975, count - 1) * np.sqrt(count / (count - 1)))
 
 

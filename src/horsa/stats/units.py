@@ -56,14 +56,13 @@ class Units:
         )
 
 
-def effective_count(labels: Labels) -> float:
-    """Return the number of equal groups that would give a mean of the same precision (Kish).
+def effective_count(weights: np.ndarray) -> float:
+    """Return the number of equal weights that would give a mean of the same precision (Kish).
 
-    >>> effective_count(np.array([0, 0, 1, 1])), effective_count(np.array([0, 0, 0, 1]))
+    >>> effective_count(np.array([2, 2])), effective_count(np.array([3, 1]))
     (2.0, 1.6)
     """
-    sizes = np.bincount(labels).astype(float)
-    return float(sizes.sum() ** 2 / (sizes @ sizes)) if len(labels) else 0.0
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0
 
 
 def find_units(documents: Labels | None, present: NDArray[np.bool_]) -> Units:
@@ -73,7 +72,7 @@ def find_units(documents: Labels | None, present: NDArray[np.bool_]) -> Units:
         labels[present] = _merge_neighbours(np.arange(present.sum()))
         return Units(labels, "sentences", 0, 0.0)
     codes, names = pd.factorize(documents[present])
-    effective = effective_count(codes)
+    effective = effective_count(np.bincount(codes))
     enough = effective >= FEWEST_DOCUMENTS
     labels[present] = _merge_neighbours(codes if enough else _cut_into_runs(codes))
     return Units(labels, "documents" if enough else "runs", len(names), effective)

@@ -1,0 +1,241 @@
+"""Measure the third order's false positives, coverage and power on seeded, simulated studies.
+
+Prints the tables of docs/statistics.md. `--real` adds scenarios on real agreement: give a result
+folder, or an agreement CSV and a CSV with `sentence_id` and `n_words`. Their targets are simulated.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from threadpoolctl import threadpool_limits
+
+from horsa.stats.blocks import Predictors
+from horsa.stats.correlation import correlate, estimate, within_few_documents, without_controls
+from horsa.stats.gain import cross_validate, mean_with_interval
+from horsa.stats.maxstat import maxstat_p
+from horsa.stats.options import AnalysisOptions
+from horsa.stats.resampling import Resampling
+from horsa.stats.targets import Target, make_targets
+
+ALPHA = 0.05
+LAYERS = 12
+POPULATION = 200_000
+
+Study = tuple[Predictors, Target]
+
+
+@dataclass(frozen=True, kw_only=True)
+class World:
+    """Where simulated studies come from: 66 pairs that share 12 layers, and one target."""
+
+    n: int
+    documents: int = 0
+    unequal: bool = False
+    #: The share of each variable's noise that belongs to its document.
+    icc: float = 0.1
+    #: Whether agreement and the target both depend on length, along different curves.
+    length: bool = True
+    #: The correlation of the target's noise with that of the first pair.
+    effect: float = 0.0
+    #: Draw new sentences from the same documents, as the rule for few documents assumes.
+    same_documents: bool = False
+
+    def draw(self, rng: np.random.Generator) -> Study:
+        of_documents = np.random.default_rng(0) if self.same_documents else rng
+        sizes = np.ones(max(self.documents, 1))
+        if self.unequal:
+            sizes = np.resize(np.geomspace(1, 6, 20), len(sizes))
+        document = np.searchsorted(sizes.cumsum() / sizes.sum(), (np.arange(self.n) + 0.5) / self.n)
+        icc = self.icc if self.documents else 0.0
+
+        def noise(rows: int) -> np.ndarray:
+            shared = of_documents.normal(size=(rows, len(sizes)))[:, document]
+            return np.sqrt(icc) * shared + np.sqrt(1 - icc) * rng.normal(size=(rows, self.n))
+
+        a, b = np.array(list(combinations(range(LAYERS), 2))).T
+        layers = noise(LAYERS)
+        pairs = 0.6 * layers[a] + 0.6 * layers[b] + np.sqrt(0.28) * noise(len(a))
+        target = self.effect * pairs[0] + np.sqrt(1 - self.effect**2) * noise(1)[0]
+        n_words = np.ceil(rng.gamma(4, 5, self.n)) + 1
+        if self.length:
+            # As in real data, both are noisier for short sentences.
+            spread = np.sqrt(20 / n_words)
+            pairs = pairs * spread + np.linspace(1, 4, len(a))[:, None] * np.log(n_words)
+            target = target * spread + 20 / n_words
+        columns = {"n_words": n_words, "target": target}
+        columns |= dict(zip(("word_length", "log_frequency"), noise(2), strict=True))
+        if self.documents:
+            columns["document"] = document
+        return _study(Predictors([f"{i}-{j}" for i, j in zip(a, b, strict=True)], pairs), columns)
+
+    def population(self) -> "World":
+        """Return the world of one study so large that its correlations are the true ones."""
+        documents = self.documents
+        if not self.same_documents:
+            documents = documents * POPULATION // self.n * 10
+        return replace(self, n=POPULATION, documents=min(documents, POPULATION // 4))
+
+
+def _study(pairs: Predictors, columns: dict) -> Study:
+    (target,) = make_targets(pd.DataFrame(columns), ["target"], AnalysisOptions())
+    return pairs, target
+
+
+def real_world(agreement: pd.DataFrame, sentences: pd.DataFrame, curve: Callable) -> Callable:
+    """Keep real agreement and real controls, and draw a target that depends on length alone."""
+    agreement = agreement.set_index("sentence_id").loc[sentences["sentence_id"]]
+    pairs = Predictors(list(agreement), agreement.to_numpy().T.copy())
+    known = sentences.filter(["n_words", "word_length", "log_frequency", "trial", "document"])
+    n_words = known["n_words"].to_numpy(float)
+    return lambda rng: _study(
+        pairs, {**known, "target": curve(n_words, rng.normal(size=len(n_words)))}
+    )
+
+
+CURVES = {
+    "per word: 1 / length": lambda n, noise: 20 / n + noise * np.sqrt(20 / n),
+    "summed: rises with length": lambda n, noise: 20 + 4 * n + noise * np.sqrt(20 * n),
+    "U-shaped": lambda n, noise: stats.zscore(stats.rankdata(n)) ** 2 + noise,
+}
+CORPORA = {
+    "30 sentences": World(n=30),
+    "400 sentences": World(n=400),
+    "80 sentences, 12 documents": World(n=80, documents=12),
+    "400 sentences, 20 documents": World(n=400, documents=20),
+    "2,368 sentences, 20 unequal documents": World(n=2368, documents=20, unequal=True),
+    "80 sentences, 2 documents": World(n=80, documents=2),
+    "1,200 sentences, 4 documents": World(n=1200, documents=4),
+}
+
+
+def _studies(draw: Callable, studies: int, resamples: int) -> Iterator[tuple]:
+    for seed in range(studies):
+        yield *draw(np.random.default_rng([1, seed])), Resampling(count=resamples, seed=seed)
+
+
+def false_positives(draw: Callable, studies: int, resamples: int, *, partial: bool) -> pd.Series:
+    """Return the share of studies in which any pair is significant, by each correction."""
+    rows = []
+    for pairs, target, resampling in _studies(draw, studies, resamples):
+        targets = [target] if partial else without_controls([target])
+        found = estimate(pairs, targets)
+        tested = targets if partial else within_few_documents(targets)
+        p = maxstat_p(pairs, tested, found.rho, resampling)
+        rows.append({"maxstat": p.min(), "bonferroni": found.p.min() * len(p)})
+    return (pd.DataFrame(rows) < ALPHA).mean()
+
+
+def coverage(world: World, studies: int, resamples: int) -> pd.Series:
+    """Return how often intervals hold the truth, for the planted pair and for an unrelated one."""
+    pairs, target = world.population().draw(np.random.default_rng(2))
+    names = [pairs.names[0], pairs.names[-1]]
+    truth = estimate(pairs.select(names), [*without_controls([target]), target]).rho
+    rows = []
+    for pairs, target, resampling in _studies(world.draw, studies, resamples):
+        table = correlate(pairs.select(names), [target], resampling)
+        low = table[["ci_low", "partial_ci_low"]].to_numpy()
+        high = table[["ci_high", "partial_ci_high"]].to_numpy()
+        rows.append((low <= truth) & (truth <= high))
+    return pd.Series(np.mean(rows, axis=0).min(axis=0), index=["plain", "partial"])
+
+
+def detection(world: World, studies: int, resamples: int) -> pd.Series:
+    """Return how often the first pair and a gain are found, and the gain's coverage."""
+    rows = []
+    for pairs, target, resampling in _studies(world.draw, studies, resamples):
+        rho = estimate(pairs, [target]).rho
+        gain = cross_validate(pairs, target, resampling)
+        interval = mean_with_interval(gain.improvement, target.units.labels, gain.fitting_variance)
+        rows.append((maxstat_p(pairs, [target], rho, resampling)[0, 0], *interval))
+    p, gain, low, high = np.array(rows).T
+    # Cross-validation is unbiased for the expected gain, so the studies' mean stands for it.
+    covered = (low <= gain.mean()) & (gain.mean() <= high)
+    return pd.Series(
+        {"pair": np.mean(p < ALPHA), "gain": np.mean(low > 0), "covered": covered.mean()}
+    )
+
+
+def _read_real(paths: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if len(paths) == 1:
+        paths = [paths[0] / "agreement.csv", paths[0] / "sentences.csv"]
+    agreement, sentences = (pd.read_csv(path, dtype={"sentence_id": str}) for path in paths)
+    return agreement, sentences
+
+
+def _print_header(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+
+
+def _print_row(name: str, *shares: float) -> None:
+    print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+def print_false_positives(options: argparse.Namespace) -> None:
+    sizes = options.studies, options.resamples
+    _print_header("no true effect", "`p_maxstat`", "`p_bonferroni`", "`partial_p_maxstat`")
+    for name, world in CORPORA.items():
+        plain = false_positives(replace(world, length=False).draw, *sizes, partial=False)
+        partial = false_positives(world.draw, *sizes, partial=True)
+        _print_row(name, *plain, partial["maxstat"])
+
+
+def print_real(options: argparse.Namespace) -> None:
+    for paths in options.real:
+        agreement, sentences = _read_real(paths)
+        title = f"{len(sentences):,} sentences, {agreement.shape[1] - 1} real pairs"
+        _print_header(title, "`partial_p_maxstat`", "`partial_p_bonferroni`")
+        for name, curve in CURVES.items():
+            draw = real_world(agreement, sentences, curve)
+            _print_row(
+                name, *false_positives(draw, options.studies, options.resamples, partial=True)
+            )
+
+
+def _as_assumed(world: World, effect: float) -> World:
+    return replace(world, effect=effect, same_documents=0 < world.documents < 10)
+
+
+def print_coverage(options: argparse.Namespace) -> None:
+    _print_header("95% intervals cover", "ρ", "partial ρ")
+    for name, world in CORPORA.items():
+        _print_row(name, *coverage(_as_assumed(world, -0.3), options.studies, options.resamples))
+
+
+def print_power(options: argparse.Namespace) -> None:
+    _print_header("planted effect", "pair found", "gain found", "gain's interval covers")
+    for name, world in CORPORA.items():
+        for effect in (0.0, -0.15, -0.3):
+            found = detection(_as_assumed(world, effect), options.studies, options.resamples)
+            _print_row(f"{name}: {effect:g}".replace("-", "−"), *found)
+
+
+TABLES = {
+    "null": print_false_positives,
+    "real": print_real,
+    "coverage": print_coverage,
+    "power": print_power,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", type=Path, nargs="+", action="append", default=[], metavar="PATH")
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    options = parser.parse_args()
+    error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies)
+    print(f"{options.studies:,} studies a cell: a true 5% or 95% shows within {error:.1%} of it.")
+    with threadpool_limits(1):
+        for table in options.tables:
+            TABLES[table](options)
+
+
+if __name__ == "__main__":
+    main()
