@@ -42,7 +42,7 @@ def test_it_claims_nothing_that_was_not_done():
 def test_it_discloses_samples_exclusions_cuts_and_baselines():
     record = changed(shaped("excluded"), "geometry", sample=20, rsm_sentences=30)
     record = changed(record, "excluded", readers=["r2"])
-    record = changed(record, "settings", normalize="zscore")
+    record = changed(record, "settings", normalize="zscore", first_pass="strict")
     record = changed(record, "models", B={**record.manifest["models"]["B"], "truncated": ["s3"]})
     baseline = {"baseline": "untrained", "seed": 0, "n": 38}
     text = methods_paragraph(replace(record, baselines=make_table("baselines", [baseline])))
@@ -52,6 +52,7 @@ def test_it_discloses_samples_exclusions_cuts_and_baselines():
         "1 reader after the exclusion of 1 reader",
         "2 sentences in the RDMs but out of the correlations",
         "z-scored",
+        "no first pass if a later word",
         "1 sentence cut",
         "random weights (1 seed)",
     ):

@@ -74,7 +74,8 @@ def test_the_page_opens_with_the_verdict_and_table_1(show):
         sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
         assert " ".join(sections) == "verdict table1 explorer rsm groups checks corpus methods"
         assert page.inner_text(".headline") == verdict(shaped("full")).headline
-        page.locator("#table1").get_by_text("E2-B5").first.click()
+        page.locator("#table1").get_by_text("E2-B5").last.click()
+        assert page.get_by_role("radio", name="total fixation, summed").is_checked()
         assert page.input_value("#pair") == "E2-B5"
 
 

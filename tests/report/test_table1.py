@@ -17,8 +17,8 @@ def printed(record):
     return captured.get()
 
 
-def blocks(record):
-    table = table1(record).drop_duplicates("predictor")
+def blocks(record, target="total_fixation"):
+    table = table1(record).query("target == @target")
     return {title: list(rows["predictor"]) for title, rows in table.groupby("block", sort=False)}
 
 
@@ -26,11 +26,12 @@ def rho(record, pair, column):
     return spearmanr(record.agreement[pair], record.sentences[column]).statistic
 
 
-def test_the_blocks_are_the_papers():
+@pytest.mark.parametrize("target", ["total_fixation", "total_fixation_sum"])
+def test_the_blocks_are_the_papers_and_each_panel_has_its_own_strongest(target):
     record = shaped("full")
     within = [pair for pair in record.pairs["pair"] if pair.startswith("B")]
-    within.sort(key=lambda pair: -abs(rho(record, pair, "total_fixation")))
-    found = blocks(record)
+    within.sort(key=lambda pair: -abs(rho(record, pair, target)))
+    found = blocks(record, target)
     assert list(found) == [
         "Last layers of E and B",
         "Strongest within E",
@@ -40,7 +41,7 @@ def test_the_blocks_are_the_papers():
     assert found["Last layers of E and B"] == ["E1-B4", "E2-B5", "E3-B6"]
     assert found["Strongest within B"] == within[:3]
     assert found["Features"] == ["log_frequency", "word_senses", "yngve"]
-    assert list(table1(record)["target"]) == list(MEASURES) * 12
+    assert list(table1(record)["target"]) == [*MEASURES[:2] * 12, *MEASURES[2:] * 12]
 
 
 def test_last_layers_go_by_number_and_cover_every_two_models():
@@ -61,7 +62,7 @@ def test_the_pairs_are_picked_by_the_first_target_that_is_defined():
     record = shaped("undefined")
     defined = sorted(["B1-B3", "B2-B3"], key=lambda pair: -abs(rho(record, pair, "first_pass")))
     assert blocks(record)["Strongest within B"] == [*defined, "B1-B2"]
-    assert "picked for |ρ| with first pass" in " ".join(printed(record).split())
+    assert "picked for raw |ρ| with first pass" in " ".join(printed(record).split())
     assert re.search(r"B1-B2( +n/a){5}", printed(record))
 
 

@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+import horsa
 from horsa.report.table1 import table1
 from horsa.report.write import write_views
 from horsa.stats.tables import COLUMNS
@@ -50,3 +52,19 @@ def test_hostile_text_changes_only_where_it_would_be_a_formula(tmp_path):
 def test_a_model_may_be_labelled_layer(tmp_path):
     write_views(make_record(models=(("layer", 1), ("other", 1))), tmp_path)
     assert list(pd.read_csv(tmp_path / "rsm.csv", index_col=0).index) == ["layer", "other"]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_real_run_gives_the_same_views_after_loading(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = [*HOSTILE[:3], *(f"Sentence number {row}{' again' * row}." for row in range(17))]
+    corpus = pd.DataFrame({"text": texts, "total_fixation": rng.uniform(100, 300, 20)})
+    models = {"Z": rng.normal(size=(3, 20, 8)), "A": "tfidf"}
+    result = horsa.run(corpus, models=models, features="none", resamples=20)
+    result.save(tmp_path / "saved")
+    loaded = horsa.load(tmp_path / "saved")
+    assert list(loaded.sentences["text"]) == texts
+
+    write_views(loaded, tmp_path)
+    for name in ("report.html", "table1.tex", "table1.csv", "sentences.csv", "rsm.csv"):
+        assert (tmp_path / name).read_bytes() == (tmp_path / "saved" / name).read_bytes()

@@ -85,6 +85,8 @@ def _corpus(record: Record) -> Iterable[str]:
         )
         if not record.word_readings.empty and manifest["settings"].get("skipped") in _SKIPPED:
             yield _SKIPPED[manifest["settings"]["skipped"]]
+    if manifest["settings"].get("first_pass") == "strict":
+        yield "A word had no first pass if a later word was fixated before it."
 
 
 def _model(record: Record, label: str, model: Mapping[str, Any]) -> str:

@@ -14,6 +14,7 @@ from horsa.report.grid import comparison_name
 from horsa.report.methods import methods_paragraph, references
 from horsa.report.page_data import page_data, to_script
 from horsa.report.table1_layout import lay_out
+from horsa.report.targets import all_targets
 from horsa.report.text import printable
 from horsa.report.verdict import verdict
 from horsa.result.record import Record
@@ -33,6 +34,7 @@ def page_html(record: Record) -> str:
         "page.html",
         record,
         data=data,
+        targets=all_targets(record),
         data_script=Markup(to_script(data)),
         style=Markup(_asset("page.css")),
         scripts=list(map(Markup, scripts)),

@@ -12,7 +12,7 @@ from horsa.report.text import shortened
 from horsa.result.record import Record
 
 _MOST_ROWS = 200
-_LONGEST_FACT = 500
+_LONGEST_FACT = 1500
 _RIVAL_COLUMNS = [
     "target",
     "kind",
@@ -30,7 +30,7 @@ class TextTable:
     note: str
     columns: list[str]
     numeric: list[bool]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
 
 
 def text_table(title: str, note: str, table: pd.DataFrame) -> TextTable:
@@ -41,8 +41,17 @@ def text_table(title: str, note: str, table: pd.DataFrame) -> TextTable:
         note.strip(),
         list(table.columns),
         [pd.api.types.is_numeric_dtype(column) for _, column in table.items()],
-        [list(map(readable, row)) for row in table.head(_MOST_ROWS).itertuples(index=False)],
+        list(zip(*(_texts(column) for _, column in table.head(_MOST_ROWS).items()), strict=True)),
     )
+
+
+def _texts(column: pd.Series) -> list[str]:
+    """Give correlations and the like three decimals, unless that would turn a p-value into 0."""
+    aligned = pd.api.types.is_float_dtype(column) and column.abs().max() < 10
+    return [
+        f"{value:.3f}".replace("-", "−") if aligned and abs(value) >= 0.0005 else readable(value)
+        for value in column
+    ]
 
 
 def check_tables(record: Record) -> list[TextTable]:
@@ -109,6 +118,9 @@ def corpus_facts(record: Record) -> dict[str, str]:
     corpus, excluded = record.manifest["corpus"], record.manifest["excluded"]
     facts: dict[str, Any] = {key: corpus.get(key) for key in ("format", "language", "licence")}
     facts |= {"sentences": len(record.sentences), "words": int(record.sentences["n_words"].sum())}
+    for column, table in (("document", record.sentences), ("reader", record.readings)):
+        if column in table and not table.empty:
+            facts[f"{column}s"] = table[column].nunique()
     facts |= corpus.get("counts", {})
     facts |= {f"excluded {kind}": len(names) or None for kind, names in excluded.items()}
     return _facts(facts)
@@ -133,12 +145,13 @@ def provenance(record: Record) -> dict[str, dict[str, str]]:
     """Return what it takes to repeat the study, under headings."""
     manifest = record.manifest
     groups = {
+        "Corpus": {key: manifest["corpus"].get(key) for key in ("columns", "files")},
         **{f"Model {label}": model for label, model in manifest["models"].items()},
         **{f"Feature {name}": feature for name, feature in manifest["features"].items()},
         "Settings": manifest["settings"],
         "Software": manifest["software"],
     }
-    return {title: _facts(values) for title, values in groups.items()}
+    return {title: facts for title, values in groups.items() if (facts := _facts(values))}
 
 
 def _facts(values: Mapping[str, Any]) -> dict[str, str]:

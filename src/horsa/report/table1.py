@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from horsa.report.table1_layout import Cell, Panel, block_rows, choose_blocks, lay_out
+from horsa.report.table1_layout import Cell, Panel, lay_out, table_rows
 from horsa.report.text import latex_text, printable, terminal_text
 from horsa.result.record import Record
 
@@ -17,7 +17,7 @@ _CELL_WIDTH = 7
 
 def table1(record: Record) -> pd.DataFrame:
     """Return the rows of `correlations` that make up Table 1, with the `block` of each."""
-    return block_rows(record, choose_blocks(record))
+    return table_rows(record)
 
 
 def table1_terminal(record: Record) -> RenderableType:

@@ -1,5 +1,6 @@
 """Table 1 as rows and cells of plain text, which every medium then sets in its own way."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,7 +9,7 @@ import pandas as pd
 from horsa.report.notation import ALPHA, signed
 from horsa.report.targets import (
     describe_controls,
-    first_target,
+    first_defined,
     is_duration,
     main_targets,
     prose_name,
@@ -17,8 +18,9 @@ from horsa.report.targets import (
 )
 from horsa.result.record import Record
 
-ROWS_PER_BLOCK = 3
-NOTHING_TO_SHOW = "Table 1 is empty: this result has no pair of layers and no feature to correlate."
+_ROWS_PER_BLOCK = 3
+_STRONGEST = "Strongest"
+_NOTHING_TO_SHOW = "Table 1 is empty: this result has no pair of layers or feature to correlate."
 _MARKS = {"p_bonferroni": ("*", "Bonferroni"), "p_maxstat": ("†", "max-statistic permutation")}
 _PANEL_TITLES = {"per word": "Per word", "summed": "Summed over the sentence", "": "Per sentence"}
 
@@ -47,6 +49,7 @@ class Block:
 @dataclass(frozen=True)
 class Panel:
     title: str
+    picked_by: str
     headings: tuple[str, ...]
     blocks: tuple[Block, ...]
 
@@ -58,20 +61,34 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def choose_blocks(record: Record) -> list[tuple[str, list[str]]]:
-    """Return the title and the predictors of each block that this result can fill."""
-    targets = main_targets(record)
-    if not targets:
-        return []
-    main, models = first_target(record), list(record.layers["model"].unique())
-    blocks = [_between(record, *couple, main) for couple in combinations(models, 2)]
-    blocks += [
-        (f"Strongest within {model}", _strongest(record, _pairs(record, model, model), main))
-        for model in models
+def table_rows(record: Record) -> pd.DataFrame:
+    """Take Table 1's rows from `correlations`, in the order shown, and name each one's block."""
+    wanted = [
+        (title, predictor, target)
+        for _, targets in targets_in_twos(record)
+        for title, predictors in _choose_blocks(record, targets)
+        for predictor in predictors
+        for target in targets
     ]
-    shown = record.correlations[record.correlations["target"].isin(targets)]
-    blocks.append(("Features", list(shown.loc[shown["kind"] == "feature", "predictor"].unique())))
-    return [(title, predictors) for title, predictors in blocks if predictors]
+    keys = pd.DataFrame(wanted, columns=["block", "predictor", "target"], dtype="str")
+    found = record.correlations
+    return keys.merge(found, on=["predictor", "target"])[["block", *found.columns]]
+
+
+def _choose_blocks(record: Record, targets: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield the title and the predictors of each block of one panel.
+
+    Each panel picks its own strongest pairs: those per word are often not those for the sum.
+    """
+    target, models = first_defined(record, targets), list(record.layers["model"].unique())
+    for first, second in combinations(models, 2):
+        yield _between(record, first, second, target)
+    for model in models:
+        yield (
+            f"{_STRONGEST} within {model}",
+            _strongest(record, _pairs(record, model, model), target),
+        )
+    yield "Features", list(record.manifest["features"])
 
 
 def _pairs(record: Record, first: str, second: str) -> pd.DataFrame:
@@ -85,44 +102,33 @@ def _between(record: Record, first: str, second: str, target: str) -> tuple[str,
     named = {frozenset((row.name_a, row.name_b)): row.pair for row in pairs.itertuples()}
     layers = record.layers.sort_values("layer", ascending=False)
     tops = (layers.loc[layers["model"] == model, "name"] for model in (first, second))
-    sides = [frozenset(names) for names in zip(*tops, strict=False)][:ROWS_PER_BLOCK]
+    sides = [frozenset(names) for names in zip(*tops, strict=False)][:_ROWS_PER_BLOCK]
     last = [named[names] for names in reversed(sides) if names in named]
     if last:
         return f"Last layers of {first} and {second}", last
-    return f"Strongest between {first} and {second}", _strongest(record, pairs, target)
+    return f"{_STRONGEST} between {first} and {second}", _strongest(record, pairs, target)
 
 
 def _strongest(record: Record, pairs: pd.DataFrame, target: str) -> list[str]:
     rows = record.correlations
     rows = rows[(rows["target"] == target) & rows["predictor"].isin(pairs["pair"])]
     ranked = rows.sort_values("rho", key=abs, ascending=False, kind="stable")
-    return list(ranked["predictor"][:ROWS_PER_BLOCK])
-
-
-def block_rows(record: Record, blocks: list[tuple[str, list[str]]]) -> pd.DataFrame:
-    """Take the blocks' rows from `correlations`, in the order shown."""
-    targets = main_targets(record)
-    wanted = [
-        (title, name, target) for title, names in blocks for name in names for target in targets
-    ]
-    keys = pd.DataFrame(wanted, columns=["block", "predictor", "target"], dtype="str")
-    found = record.correlations.astype({"predictor": "str", "target": "str"})
-    return keys.merge(found, on=["predictor", "target"])[["block", *found.columns]]
+    return list(ranked["predictor"][:_ROWS_PER_BLOCK])
 
 
 def lay_out(record: Record) -> Layout:
-    blocks = choose_blocks(record)
-    if not blocks:
-        return Layout(NOTHING_TO_SHOW, (), ())
-    rows = block_rows(record, blocks)
+    rows = table_rows(record)
+    if rows.empty:
+        return Layout(_NOTHING_TO_SHOW, (), ())
     panels = []
     for form, targets in targets_in_twos(record):
         headings = tuple(split_form(record, target)[0] for target in targets)
-        panels.append(Panel(_PANEL_TITLES[form], headings, _blocks(record, rows, targets)))
+        blocks = _blocks(record, rows, targets)
+        panels.append(Panel(_PANEL_TITLES[form], first_defined(record, targets), headings, blocks))
     low, high = int(rows["n"].min()), int(rows["n"].max())
     count = f"{high:,}" if low == high else f"{low:,} to {high:,}"
     caption = f"Spearman's ρ across {count} sentences"
-    return Layout(caption, tuple(panels), _notes(record, rows))
+    return Layout(caption, tuple(panels), _notes(record, rows, panels))
 
 
 def _blocks(record: Record, rows: pd.DataFrame, targets: list[str]) -> tuple[Block, ...]:
@@ -152,7 +158,7 @@ def _cell(values: pd.Series, prefix: str) -> Cell:
     return Cell(signed(values[prefix + "rho"]), "".join(marks))
 
 
-def _notes(record: Record, rows: pd.DataFrame) -> tuple[str, ...]:
+def _notes(record: Record, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str, ...]:
     targets = main_targets(record)
     notes = []
     if (rows["kind"] != "feature").any():
@@ -174,9 +180,9 @@ def _notes(record: Record, rows: pd.DataFrame) -> tuple[str, ...]:
         notes.append(f"{'; '.join(tests)}; corrected over all predictors of a target.")
         if (record.manifest["analysis"]["n_documents"] or 0) > 1:
             notes.append("Bonferroni, as in the paper, ignores that sentences share documents.")
-    if rows["block"].str.startswith("Strongest").any():
-        main = prose_name(record, first_target(record))
-        notes.append(f"Strongest: picked for |ρ| with {main}, which flatters those pairs.")
+    if rows["block"].str.startswith(_STRONGEST).any():
+        names = " or ".join(dict.fromkeys(split_form(record, one.picked_by)[0] for one in panels))
+        notes.append(f"{_STRONGEST}: picked for raw |ρ| with {names}, which flatters them.")
     models = record.manifest["models"]
     if readings := [label for label, model in models.items() if model.get("kind") == "reading"]:
         notes.append(f"Pairs with {' or '.join(readings)} hold reading times, so ρ is circular.")

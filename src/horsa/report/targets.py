@@ -33,11 +33,14 @@ def main_targets(record: Record) -> list[str]:
     return chosen or [target for target in targets if target != "n_words"] or targets
 
 
-def first_target(record: Record) -> str:
-    """Return the main target: the first that has any correlation defined, if one has."""
-    targets = main_targets(record)
+def first_defined(record: Record, targets: list[str]) -> str:
+    """Return the first of some targets that has any correlation defined, if one has."""
     defined = set(record.correlations.dropna(subset="rho")["target"])
     return next((target for target in targets if target in defined), targets[0])
+
+
+def first_target(record: Record) -> str:
+    return first_defined(record, main_targets(record))
 
 
 def controls_of(record: Record, target: str) -> list[str]:

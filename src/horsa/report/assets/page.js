@@ -85,6 +85,7 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
   const statistics = targets.map((target) =>
     Object.fromEntries(Object.entries(target.statistics).map(([key, packed]) => [key, unpack(packed)])),
   );
+  // A pair has a cell on each side of the diagonal: those at 2 × pair and the next.
   const cells = pairs.names.flatMap((_, pair) => [
     { x: pairs.a[pair], y: pairs.b[pair], pair },
     { x: pairs.b[pair], y: pairs.a[pair], pair },
@@ -234,7 +235,11 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     moveBy(ARROWS[event.key]);
   };
   for (const link of document.querySelectorAll("a[data-pair]")) {
-    link.onclick = () => choosePair(cells[2 * link.dataset.pair]);
+    link.onclick = () => {
+      state.target = Number(link.dataset.target);
+      drawHeatmap();
+      choosePair(cells[2 * link.dataset.pair]);
+    };
   }
 
   drawHeatmap();
