@@ -12,7 +12,7 @@ import tomli_w
 from horsa.errors import InputError
 from horsa.files.text import read_text
 from horsa.study.given import FROM_PYTHON, absolute, locate, with_absolute_paths
-from horsa.study.settings import Settings
+from horsa.study.settings import GROUPS, Settings, names_in
 
 STUDY_VERSION = 1
 
@@ -65,7 +65,7 @@ def _study(values: dict[str, Any], folder: Path) -> Study:
     )
     if not isinstance(corpus, str) or not isinstance(out, str | None):
         raise InputError('it needs corpus = "PATH" above any [table], and any out must be a path.')
-    if not isinstance(models, dict) or not all(isinstance(spec, str) for spec in models.values()):
+    if not isinstance(models, dict) or not all(map(_is_model, models.items())):
         raise InputError(
             'models must be a [models] table with lines such as B = "NAME", and the settings must '
             "stand above it."
@@ -77,6 +77,10 @@ def _study(values: dict[str, Any], folder: Path) -> Study:
         with_absolute_paths(values, folder),
         None if out is None else absolute(out, folder),
     )
+
+
+def _is_model(line: tuple[str, Any]) -> bool:
+    return isinstance(line[1], str) and line[0] not in names_in(*GROUPS.values())
 
 
 def study_text(manifest: Mapping[str, Any]) -> str:

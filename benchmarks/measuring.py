@@ -1,0 +1,59 @@
+"""What the benchmarks of the second order share: data, clocks and memory."""
+
+import platform
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SENTENCES, LAYERS, WIDTH = 2368, 24, 1024
+
+Layers = dict[str, NDArray[np.float32]]
+
+
+def make_layers(n: int = SENTENCES, count: int = LAYERS, width: int = WIDTH) -> Layers:
+    """Seeded layers that each change the one before, as a network's do."""
+    rng = np.random.default_rng(0)
+    layers, vectors = {}, rng.standard_normal((n, width), np.float32)
+    for layer in range(1, count + 1):
+        step = rng.standard_normal((n, width), np.float32)
+        step *= 0.5
+        step += vectors
+        layers[f"L{layer}"] = vectors = step
+    return layers
+
+
+def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
+    """Return the best wall time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_gigabytes() -> float:
+    """Return the most memory that this process has held so far."""
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, ru_maxrss carries the parent's peak over
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+
+
+def in_new_process(script: str, *arguments: object) -> "subprocess.Popen[str]":
+    command = [sys.executable, script, *map(str, arguments)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def describe_machine() -> None:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    print(f"{names[0] if names else platform.processor()}, {platform.machine()}")

@@ -1,0 +1,88 @@
+"""How agreement scales: with threads, with ten times the sentences, and with a sample.
+
+python benchmarks/scaling.py [threads] [size] [sample]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measuring import (
+    SENTENCES,
+    WIDTH,
+    describe_machine,
+    in_new_process,
+    make_layers,
+    peak_gigabytes,
+    seconds,
+)
+
+import horsa
+
+
+def one_of_two() -> None:
+    layers = make_layers()
+    horsa.agreement(layers, threads=1)
+    print("ready", flush=True)
+    sys.stdin.readline()
+    print(seconds(lambda: horsa.agreement(layers, threads=1)))
+
+
+def threads() -> None:
+    layers = make_layers()
+    one, two = (seconds(lambda k=k: horsa.agreement(layers, threads=k), 4) for k in (1, 2))
+    processes = [in_new_process(__file__, "one_of_two") for _ in range(2)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        print("go", file=process.stdin, flush=True)
+    by_processes = sum(one / float(process.communicate()[0]) for process in processes)
+    print(
+        f"2 threads gain {one / two:.2f}× and 2 processes {by_processes:.2f}×: "
+        f"{one / two / by_processes:.0%}"
+    )
+
+
+def size() -> None:
+    large = make_layers(10 * SENTENCES, 12)
+    small = {name: vectors[:SENTENCES] for name, vectors in large.items()}
+    horsa.agreement({name: vectors[:50] for name, vectors in small.items()})
+    before = peak_gigabytes()
+    short = seconds(lambda: horsa.agreement(small, threads=1), 4)
+    long = seconds(lambda: horsa.agreement(large, threads=1), 1)
+    print(
+        f"{10 * SENTENCES:,} sentences, 12 layers of {WIDTH:,}, one thread: {long:.0f} s, "
+        f"{long / short:.0f}× the {short:.2f} s of {SENTENCES:,}, "
+        f"in {peak_gigabytes() - before:.2f} GB beyond the vectors"
+    )
+
+
+def sample(n: int = 200_000, count: int = 12, width: int = 768, k: int = 1000) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path, rng = Path(folder, "vectors.npy"), np.random.default_rng(0)
+        stack = np.lib.format.open_memmap(path, "w+", np.float32, (count, n, width))
+        for start in range(0, n, 10_000):
+            stack[:, start : start + 10_000] = rng.standard_normal(
+                (count, 10_000, width), np.float32
+            ).cumsum(axis=0)
+        stack.flush()
+        layers = {f"L{number}": x for number, x in enumerate(np.load(path, mmap_mode="r"))}
+        tenth = {name: vectors[: n // 10] for name, vectors in layers.items()}
+        short = seconds(lambda: horsa.agreement(tenth, sample=k), 2)
+        long = seconds(lambda: horsa.agreement(layers, sample=k), 1)
+    print(
+        f"{n:,} sentences, {count} layers of {width} mapped from disk, sample {k:,}, all threads: "
+        f"{long:.0f} s, {long / short:.1f}× the {short:.1f} s of {n // 10:,}"
+    )
+
+
+PARTS = {"threads": threads, "size": size, "sample": sample}
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["one_of_two"]:
+        one_of_two()
+    else:
+        describe_machine()
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()

@@ -1,0 +1,92 @@
+"""A Dask cluster of real worker processes on this machine."""
+
+import os
+import pickle
+import signal
+import socket
+
+import pytest
+from distributed import Client, LocalCluster
+
+import horsa
+from horsa.geometry import blocks
+from horsa.study import cluster
+from tests.studies import QUICK, assert_same_tables, vectors, word_table
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def many_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_BLOCK_ROWS", 5)
+
+
+def run(models, **options):
+    return horsa.run(word_table(), models, cache=False, **QUICK, **options)
+
+
+def pieces_done(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def test_workers_encode_and_compare_with_equal_results(client):
+    models, before = {"M": MINILM, "T": "tfidf"}, pieces_done(client)
+    found = run(models, scheduler=client.scheduler.address)
+    assert_same_tables(found, run(models))
+    done = [count - before[worker] for worker, count in pieces_done(client).items()]
+    assert min(done) > 0
+    assert sum(done) > 16  # the blocks, plain and centred, and the batches beyond them
+
+
+def test_vectors_are_sent_once_per_worker(client, monkeypatch):
+    stack, sent = vectors(width=4000), []
+    register, submit = client.register_plugin, client.submit
+
+    def measured(send):
+        def sending(*args, **more):
+            sent.append(len(pickle.dumps(args)))
+            return send(*args, **more)
+
+        return sending
+
+    monkeypatch.setattr(client, "register_plugin", measured(register))
+    monkeypatch.setattr(client, "submit", measured(submit))
+    run({"A": stack}, scheduler=client)
+    assert len(sent) == 1 + 16
+    assert stack.nbytes < sum(sent) < 1.1 * stack.nbytes
+    moved = client.run(lambda dask_worker: dask_worker.transfer_incoming_count_total)
+    assert set(moved.values()) == {0}
+    held = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "horsa" in n])
+    assert not any(held.values())
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_BLOCK_ROWS", 1)
+    pids = list(client.run(os.getpid).values())
+
+    def kill_once(stage, done, total):
+        if stage == "Agreement" and 0 < done < total and len(pids) == 2:
+            os.kill(pids.pop(), signal.SIGKILL)
+
+    found = run({"A": vectors()}, scheduler=client, progress=kill_once)
+    assert len(pids) == 1
+    assert_same_tables(found, run({"A": vectors()}))
+
+
+def test_a_scheduler_that_does_not_answer_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(horsa.InputError, match="Cannot reach a Dask scheduler"):
+            run({"A": vectors()}, scheduler=address)
