@@ -35,7 +35,8 @@ function showColorBar(bar, palette, limit) {
 
 /** A layer × layer grid. `cells` are {x, y}, counted from the bottom left. */
 function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
-  const shortened = (name) => (name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK - 5)}…${name.slice(-4)}` : name);
+  const shortened = (name) =>
+    name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK - 5)}…${name.slice(-4)}` : name;
   const axis = () => ({
     type: "linear",
     min: -0.5,
@@ -45,7 +46,12 @@ function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
     grid: { display: false },
     border: { display: false },
     afterBuildTicks: (scale) => (scale.ticks = layers.map((_, value) => ({ value }))),
-    ticks: { callback: (value) => shortened(layers[value]), font: { size: 11 }, padding: 0, autoSkipPadding: 1 },
+    ticks: {
+      callback: (value) => shortened(layers[value]),
+      font: { size: 11 },
+      padding: 0,
+      autoSkipPadding: 1,
+    },
   });
   let selected = null;
   const frame = {
@@ -56,19 +62,30 @@ function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
     },
     afterDatasetsDraw({ ctx, chartArea: area, scales }) {
       if (!selected) return;
-      const [x, y] = [scales.x.getPixelForValue(selected.x - 0.5), scales.y.getPixelForValue(selected.y + 0.5)];
+      const [x, y] = [
+        scales.x.getPixelForValue(selected.x - 0.5),
+        scales.y.getPixelForValue(selected.y + 0.5),
+      ];
       // Two colours, so that the outline shows on both dark and light cells.
-      for (const [color, width] of [["white", 5], [INK, 2]]) {
+      for (const [color, width] of [
+        ["white", 5],
+        [INK, 2],
+      ]) {
         Object.assign(ctx, { strokeStyle: color, lineWidth: width });
         ctx.strokeRect(x, y, area.width / layers.length, area.height / layers.length);
       }
     },
   };
   // Half a pixel of overlap hides the seams between cells.
-  const side = (key) => ({ chart }) => (chart.chartArea?.[key] ?? 0) / layers.length + 0.5;
+  const side =
+    (key) =>
+    ({ chart }) =>
+      (chart.chartArea?.[key] ?? 0) / layers.length + 0.5;
   const chart = new Chart(canvas, {
     type: "matrix",
-    data: { datasets: [{ data: cells, width: side("width"), height: side("height"), borderWidth: 0 }] },
+    data: {
+      datasets: [{ data: cells, width: side("width"), height: side("height"), borderWidth: 0 }],
+    },
     options: {
       layout: { padding: 3 },
       scales: { x: axis(), y: axis() },
@@ -100,7 +117,11 @@ function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
 function scatterChart(canvas, { groups, describe, onPick }) {
   const count = groups.reduce((sum, group) => sum + group.members.length, 0);
   const radius = Math.max(1.8, Math.min(4.5, 60 / Math.sqrt(count)));
-  const axis = () => ({ title: { display: true, color: INK }, grid: { color: "#eceef2" }, grace: "2%" });
+  const axis = () => ({
+    title: { display: true, color: INK },
+    grid: { color: "#eceef2" },
+    grace: "2%",
+  });
   let selected = null;
   const ring = {
     id: "ring",
@@ -108,24 +129,38 @@ function scatterChart(canvas, { groups, describe, onPick }) {
       if (!selected) return;
       Object.assign(ctx, { strokeStyle: "#d55e00", lineWidth: 2.5 });
       ctx.beginPath();
-      ctx.arc(scales.x.getPixelForValue(selected.x), scales.y.getPixelForValue(selected.y), 8, 0, 2 * Math.PI);
+      ctx.arc(
+        scales.x.getPixelForValue(selected.x),
+        scales.y.getPixelForValue(selected.y),
+        8,
+        0,
+        2 * Math.PI,
+      );
       ctx.stroke();
     },
   };
   const chart = new Chart(canvas, {
     type: "scatter",
     data: {
-      datasets: groups.map(({ label, color }) => ({ label, data: [], backgroundColor: `${color}bb` })),
+      datasets: groups.map(({ label, color }) => ({
+        label,
+        data: [],
+        backgroundColor: `${color}bb`,
+      })),
     },
     options: {
       elements: { point: { radius, borderWidth: 0, hitRadius: 4, hoverRadius: radius + 2 } },
       scales: { x: axis(), y: axis() },
-      onClick: (_, [hit]) => hit && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].sentence),
+      onClick: (_, [hit]) =>
+        hit && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].sentence),
       interaction: { mode: "nearest", intersect: true },
       plugins: {
         tooltip: {
           filter: (_, index) => index < 3, // copies of a sentence can share one point
-          callbacks: { title: () => "", label: ({ raw }) => wrapped(describe(raw.sentence), chart) },
+          callbacks: {
+            title: () => "",
+            label: ({ raw }) => wrapped(describe(raw.sentence), chart),
+          },
         },
       },
     },
@@ -163,7 +198,9 @@ function groupsChart(canvas, colors) {
         meta.data.forEach((bar, index) => {
           const [mean, sd] = ["mean", "sd"].map((key) => rows[index][prefixes[meta.index] + key]);
           if (sd === null) return;
-          const [from, to] = [mean - sd, mean + sd].map((value) => chart.scales.y.getPixelForValue(value));
+          const [from, to] = [mean - sd, mean + sd].map((value) =>
+            chart.scales.y.getPixelForValue(value),
+          );
           chart.ctx.strokeRect(bar.x, from, 0, to - from);
         });
       }
@@ -175,18 +212,35 @@ function groupsChart(canvas, colors) {
   };
   const chart = new Chart(canvas, {
     type: "bar",
-    data: { datasets: ["raw", "controlled"].map((name) => ({ label: name, data: [], backgroundColor: colors[name] })) },
+    data: {
+      datasets: ["raw", "controlled"].map((name) => ({
+        label: name,
+        data: [],
+        backgroundColor: colors[name],
+      })),
+    },
     options: {
-      scales: { x: { grid: { display: false }, ticks: { autoSkip: false } }, y: { title: { display: true, color: INK, text: "mean ± SD of ρ with agreement" } } },
+      scales: {
+        x: { grid: { display: false }, ticks: { autoSkip: false } },
+        y: { title: { display: true, color: INK, text: "mean ± SD of ρ with agreement" } },
+      },
       plugins: { tooltip: { callbacks: { label } } },
     },
     plugins: [whiskers],
   });
   return (groups) => {
     rows = groups;
-    chart.data.labels = rows.map((row) => [`${row.model} ${row.group}`, `${row.n_pairs} pair${row.n_pairs === 1 ? "" : "s"}`]);
-    prefixes.forEach((prefix, index) => (chart.data.datasets[index].data = rows.map((row) => row[`${prefix}mean`])));
-    const reaches = rows.flatMap((row) => prefixes.map((key) => Math.abs(row[`${key}mean`]) + row[`${key}sd`]));
+    chart.data.labels = rows.map((row) => [
+      `${row.model} ${row.group}`,
+      `${row.n_pairs} pair${row.n_pairs === 1 ? "" : "s"}`,
+    ]);
+    prefixes.forEach(
+      (prefix, index) =>
+        (chart.data.datasets[index].data = rows.map((row) => row[`${prefix}mean`])),
+    );
+    const reaches = rows.flatMap((row) =>
+      prefixes.map((key) => Math.abs(row[`${key}mean`]) + row[`${key}sd`]),
+    );
     const limit = Math.ceil(Math.max(0.1, ...reaches) * 10) / 10;
     Object.assign(chart.options.scales.y, { min: -limit, max: limit });
     chart.update();

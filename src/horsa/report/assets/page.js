@@ -39,7 +39,10 @@ function showGroups({ targets, colors }) {
   const draw = groupsChart(byId("groups-chart"), colors);
   const choice = byId("groups-target");
   targets.forEach(({ groups }, index) => (choice.options[index].disabled = !groups.length));
-  choice.selectedIndex = Math.max(0, targets.findIndex(({ groups }) => groups.length));
+  choice.selectedIndex = Math.max(
+    0,
+    targets.findIndex(({ groups }) => groups.length),
+  );
   choice.onchange = () => {
     const target = targets[choice.selectedIndex];
     draw(target.groups);
@@ -51,7 +54,13 @@ function showGroups({ targets, colors }) {
 /** Split the sentences at the quartiles of their length, so that the scatter plot shows it. */
 function lengthGroups(lengths, palette) {
   const sorted = lengths.slice().sort();
-  const tops = [...new Set(palette.map((_, index) => sorted[Math.ceil(((index + 1) * sorted.length) / palette.length) - 1]))];
+  const tops = [
+    ...new Set(
+      palette.map(
+        (_, index) => sorted[Math.ceil(((index + 1) * sorted.length) / palette.length) - 1],
+      ),
+    ),
+  ];
   return tops.map((top, index) => {
     const bottom = sorted.find((length) => index === 0 || length > tops[index - 1]);
     return {
@@ -69,7 +78,10 @@ function inference(title, statistics, prefix, pair) {
   if (Number.isFinite(value("ci_low"))) {
     parts.push(`95% interval ${signed(value("ci_low"))} to ${signed(value("ci_high"))}`);
   }
-  for (const [key, name] of [["p_bonferroni", "Bonferroni"], ["p_maxstat", "max-statistic"]]) {
+  for (const [key, name] of [
+    ["p_bonferroni", "Bonferroni"],
+    ["p_maxstat", "max-statistic"],
+  ]) {
     const p = value(key);
     if (Number.isFinite(p)) parts.push(`${name} p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`);
   }
@@ -83,7 +95,9 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
   const neighbors = unpack(sentences.neighbors, Int32Array);
   const values = sentences.values.map((packed) => unpack(packed));
   const statistics = targets.map((target) =>
-    Object.fromEntries(Object.entries(target.statistics).map(([key, packed]) => [key, unpack(packed)])),
+    Object.fromEntries(
+      Object.entries(target.statistics).map(([key, packed]) => [key, unpack(packed)]),
+    ),
   );
   // A pair has a cell on each side of the diagonal: those at 2 × pair and the next.
   const cells = pairs.names.flatMap((_, pair) => [
@@ -91,7 +105,14 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     { x: pairs.b[pair], y: pairs.a[pair], pair },
   ]);
   // `picked` is the reader's own choice of sentence, which outlasts a change of pair.
-  const state = { target: firstTarget, controlled: false, cell: null, picked: null, agreement: [], least: 0 };
+  const state = {
+    target: firstTarget,
+    controlled: false,
+    cell: null,
+    picked: null,
+    agreement: [],
+    least: 0,
+  };
   const prefix = () => (state.controlled ? "partial_" : "");
   const rhoOf = ({ pair }) => statistics[state.target][`${prefix()}rho`][pair];
 
@@ -121,7 +142,9 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     byId("heatmap-caption").textContent = [
       `Negative (blue): ${sign}.`,
       state.controlled ? `Controlled for ${controls.join(", ")}.` : "",
-      passing.length ? `Max-statistic p < ${ALPHA} for ${passing.filter((p) => p < ALPHA).length} of ${passing.length} pairs.` : "",
+      passing.length
+        ? `Max-statistic p < ${ALPHA} for ${passing.filter((p) => p < ALPHA).length} of ${passing.length} pairs.`
+        : "",
     ].join(" ");
   }
 
@@ -129,7 +152,9 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     state.cell = cell;
     const { pair } = cell;
     const packed = packedAgreement.subarray(pair * count, (pair + 1) * count);
-    const agreement = Array.from(packed, (level) => (level > levels ? NaN : (2 * level) / levels - 1));
+    const agreement = Array.from(packed, (level) =>
+      level > levels ? NaN : (2 * level) / levels - 1,
+    );
     const ranked = range(count)
       .filter((sentence) => Number.isFinite(agreement[sentence]))
       .sort((one, other) => agreement[one] - agreement[other]);
@@ -146,7 +171,12 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
   function drawScatter() {
     const { pair } = state.cell;
     const [target, found] = [targets[state.target], statistics[state.target]];
-    scatter.plot(state.agreement, values[state.target], `agreement of ${pairs.names[pair]} (${comparison})`, target.label);
+    scatter.plot(
+      state.agreement,
+      values[state.target],
+      `agreement of ${pairs.names[pair]} (${comparison})`,
+      target.label,
+    );
     const context = `${found.n[pair].toLocaleString("en")} sentences; ρ with sentence length ${signed(found.rho_length[pair])}.`;
     byId("pair-statistics").replaceChildren(
       inference("Raw", found, "", pair),
@@ -166,7 +196,11 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     // In a sampled page, a neighbour from outside the sample has no neighbours of its own.
     const row =
       sentence < count
-        ? element("button", { className, type: "button", value: sentence, onclick: () => pickSentence(sentence) }, ...parts)
+        ? element(
+            "button",
+            { className, type: "button", value: sentence, onclick: () => pickSentence(sentence) },
+            ...parts,
+          )
         : element("div", { className }, ...parts);
     return element("li", {}, row);
   }
@@ -188,7 +222,9 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     const shared = nearest(sides.a).filter((one) => nearest(sides.b).includes(one));
     for (const [side, layer] of Object.entries(sides)) {
       byId(`layer-${side}`).textContent = `Nearest in ${layers[layer]}`;
-      const items = nearest(layer).map((one, rank) => sentenceItem(one, rank + 1, shared.includes(one)));
+      const items = nearest(layer).map((one, rank) =>
+        sentenceItem(one, rank + 1, shared.includes(one)),
+      );
       byId(`neighbors-${side}`).replaceChildren(...items);
     }
     byId("picked").textContent = texts[sentence];
@@ -214,8 +250,12 @@ function showExplorer({ targets, pairs, layers, sentences, colors, comparison, f
     const found = range(query ? count : 0)
       .filter((one) => ids[one] === query || texts[one].toLowerCase().includes(words))
       .sort((one, other) => (ids[other] === query) - (ids[one] === query));
-    byId("found").replaceChildren(...found.slice(0, LISTED).map((one) => sentenceItem(one, ids[one])));
-    byId("found-count").textContent = query ? `Found ${found.length}${found.length > LISTED ? `; here are the first ${LISTED}` : ""}.` : "";
+    byId("found").replaceChildren(
+      ...found.slice(0, LISTED).map((one) => sentenceItem(one, ids[one])),
+    );
+    byId("found-count").textContent = query
+      ? `Found ${found.length}${found.length > LISTED ? `; here are the first ${LISTED}` : ""}.`
+      : "";
   }
 
   byId("targets").onchange = (event) => {
