@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable
 
 from horsa.errors import InputError, some_of
 
-# A label has no hyphen and does not end in a digit, so the split is never in doubt.
-_RANGE = re.compile(r"(?P<label>[^-]*[^-0-9])?(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?")
+#: A label has no hyphen and does not end in a digit, so a layer's name is never in doubt.
+LABEL = r"[^\W\d_][\w.]*(?<!\d)"
+
+_RANGE = re.compile(rf"(?P<label>{LABEL})?(?P<first>\d{{1,9}})(?:-(?P<last>\d{{1,9}}))?")
 
 
 def parse_layers(items: Iterable[str]) -> dict[str, list[range]]:
@@ -54,3 +56,10 @@ def choose_layers(
                 f"Change --layers; {label}1-{depth} chooses layers for this model alone."
             )
     return tuple(sorted({layer for span in chosen for layer in span}))
+
+
+def layer_names(label: str, layers: tuple[int, ...], depth: int) -> tuple[str, ...]:
+    """Return B1, B2 and so on, or the bare label for a model that has just one layer."""
+    if depth == 1 and layers == (1,):
+        return (label,)
+    return tuple(f"{label}{layer}" for layer in layers)

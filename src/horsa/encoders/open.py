@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from horsa.encoders.layers import choose_layers
+from horsa.encoders.layers import LABEL, choose_layers
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.sentences import Sentences
 from horsa.encoders.source import PRECOMPUTED, Source
@@ -18,9 +18,8 @@ if TYPE_CHECKING:
 _TFIDF = "tfidf"
 _READING = "reading:"
 
-_LABEL = re.compile(r"[^\W\d_][\w.]*(?<!\d)")
 _FILE_SUFFIX = re.compile(
-    r"\.(npy|npz|safetensors|h5|hdf5?|csv|tsv|txt|parquet|xlsx?|rds|rda|rdata|gz|zip)$", re.I
+    r"\.(npy|npz|safetensors|h5|hdf5?|csv|tsv|txt|parquet|xlsx?|rds|rda|rdata|gz|zip)(:|$)", re.I
 )
 
 
@@ -54,7 +53,7 @@ def _derive_label(spec: str) -> str:
 
 def check_label(label: str) -> None:
     """Refuse a label that would make the names of layers or pairs ambiguous."""
-    if not isinstance(label, str) or not _LABEL.fullmatch(label):
+    if not isinstance(label, str) or not re.fullmatch(LABEL, label):
         raise InputError(
             f"{label!r} cannot label a model. A label starts with a letter, has only letters, "
             "digits, dots and underscores, and does not end in a digit: B names its layers B1, "

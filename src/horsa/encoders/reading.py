@@ -28,23 +28,22 @@ def open_reading(label: str, measure: str, corpus: "Corpus", distance: str | Non
             f"{label} has nothing to represent there. Filter the corpus with --where, or do "
             "without this model."
         )
-    distance = distance or _EUCLIDEAN
     gaps = int((~present).sum())
-    if gaps and distance == _EUCLIDEAN:
+    if gaps and distance:
+        values = _complete_readers(label, values, distance)
+    elif gaps:
         _check_shared_readers(label, present, sentences)
         notify(
             f"{label}: {gaps:,} of {present.size:,} values of {measure} are missing, so two "
             "sentences are compared on the readers of both."
         )
         distance = PRECOMPUTED
-    elif distance != _EUCLIDEAN:
-        values = _complete_readers(label, values, distance)
     return Source(
         label=label,
         layers=(1,),
         depth=1,
         widths=(len(values) if distance == PRECOMPUTED else values.shape[1],),
-        distance=distance,
+        distance=distance or _EUCLIDEAN,
         provenance={
             "kind": "reading",
             "spec": f"reading:{measure}",
@@ -88,13 +87,13 @@ def _complete_readers(label: str, values: NDArray[np.float64], distance: str) ->
     if complete.sum() < 3:
         raise InputError(
             f"The {distance} distance of {label} needs 3 readers with a value for every sentence, "
-            f"and the corpus has {complete.sum()}. Use the {_EUCLIDEAN} distance for it."
+            f"and the corpus has {complete.sum()}. Without a distance of its own, two sentences "
+            "are compared on the readers of both."
         )
-    if not complete.all():
-        notify(
-            f"{label}: the {distance} distance uses the {complete.sum()} of {len(complete)} "
-            "readers who have a value for every sentence."
-        )
+    notify(
+        f"{label}: the {distance} distance uses the {complete.sum()} of {len(complete)} "
+        "readers who have a value for every sentence."
+    )
     return np.ascontiguousarray(values[:, complete])
 
 

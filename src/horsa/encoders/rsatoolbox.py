@@ -10,10 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import squareform
 
-from horsa.encoders.sentences import Sentences
-from horsa.encoders.stored.contents import check_rdm
 from horsa.encoders.stored.ids import ID_NAMES, check_distinct, id_texts, rows_by_id
 from horsa.errors import InputError, some_of
+from horsa.geometry.checks import check_rdm
 
 _ID = ID_NAMES[0]
 
@@ -115,7 +114,7 @@ def to_rsatoolbox(
     if not isinstance(rdms, Mapping) or not rdms:
         raise InputError("Give the RDMs by name, as in {'B1': matrix}.")
     ids = _common_ids(rdms, sentence_ids)
-    sentences, triangles = Sentences(ids, ()), []
+    triangles = []
     for name, rdm in rdms.items():
         place = f"the RDM {name}"
         matrix = np.asarray(rdm)
@@ -127,7 +126,7 @@ def to_rsatoolbox(
         if isinstance(rdm, pd.DataFrame):
             matrix = matrix[np.ix_(*(rows_by_id(place, id_texts(axis), ids) for axis in rdm.axes))]
         matrix = matrix.astype(np.float64, copy=False)
-        check_rdm(place, matrix, sentences)
+        check_rdm(name, matrix, ids)
         triangles.append(squareform(matrix, checks=False))
     return RDMs(
         np.array(triangles),

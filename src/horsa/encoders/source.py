@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from horsa.encoders.layers import layer_names
 from horsa.errors import InputError, some_of
 from horsa.files.jobs import Runner, run_here
 from horsa.progress import Progress, silent
@@ -63,9 +64,7 @@ class Source:
     @property
     def names(self) -> tuple[str, ...]:
         """The layers' names: B1, B2 and so on, or the bare label where there is only one."""
-        if self.depth == 1 and self.layers == (1,):
-            return (self.label,)
-        return tuple(f"{self.label}{layer}" for layer in self.layers)
+        return layer_names(self.label, self.layers, self.depth)
 
     def represent(
         self, *, cache: bool = True, runner: Runner = run_here, progress: Progress = silent

@@ -15,9 +15,6 @@ from horsa.encoders.source import PRECOMPUTED, Matrix
 from horsa.encoders.stored.ids import rows_by_id
 from horsa.errors import InputError, notify
 
-#: How far, as a share of the largest distance, rounding may take an RDM from its symmetry.
-_ROUNDING = 1e-5
-
 
 @dataclass(frozen=True, eq=False)
 class Contents:
@@ -44,14 +41,19 @@ def split_layers(contents: Contents, n: int, distance: str | None) -> dict[str, 
         if distance == PRECOMPUTED and array.shape[-2:] != (n, n):
             array = _from_triangles(place, array, n)
         elif array.shape == (n,):
+            if len(contents.arrays) > 1:
+                raise InputError(
+                    f"{place} has one number for each sentence, which is too few for a layer. If "
+                    f"these are the ids, name them sentence_id.{_one_array(contents)}"
+                )
             array = array.reshape(n, 1)
         if array.ndim not in (2, 3) or array.shape[-2] != n or 0 in array.shape:
             raise InputError(_wrong_shape(place, array.shape, n) + _one_array(contents))
         if array.shape[-1] == n and distance is None:
             raise InputError(
                 f"{place} is square ({n:,} × {n:,}), so it could be distances or vectors. Give "
-                f"this model a distance of its own: --distance LABEL={PRECOMPUTED} for an RDM, or "
-                "for vectors one such as LABEL=correlation (in Python, distances={LABEL: ...})."
+                f"this model a distance of its own: --model-distance LABEL={PRECOMPUTED} for an "
+                "RDM, or for vectors one such as LABEL=correlation (in Python, `distances`)."
             )
         if array.ndim == 2:
             layers[name] = array
@@ -79,7 +81,8 @@ def _wrong_shape(place: str, shape: tuple[int, ...], n: int) -> str:
 
 
 def _from_triangles(place: str, array: Any, n: int) -> NDArray[Any]:
-    if sparse.issparse(array) or array.ndim > 2 or array.shape[-1:] != (math.comb(n, 2),):
+    vectors = sparse.issparse(array) or array.shape[:-1] == (n,)
+    if vectors or array.ndim > 2 or array.shape[-1:] != (math.comb(n, 2),):
         raise InputError(
             f"{place} has the shape {array.shape}, but its distance is {PRECOMPUTED}, and an RDM "
             f"of {n:,} sentences is ({n}, {n}), or its upper triangle, ({math.comb(n, 2)},). "
@@ -137,40 +140,12 @@ def in_order(
     return ordered
 
 
-def check_rdm(place: str, rdm: Any, sentences: Sentences) -> None:
-    """Refuse a matrix, in corpus order, that is not one of distances."""
-    largest = 0.0
-    for block in row_blocks(rdm.shape):
-        if len(bad := np.argwhere(~np.isfinite(rdm[block]))):
-            pair = dict.fromkeys((block.start + bad[0, 0], bad[0, 1]))
-            raise InputError(
-                f"{place} has a missing or infinite distance for {sentences.named(pair)}. "
-                "An RDM needs every distance, in both triangles, and zeros on its diagonal."
-            )
-        largest = max(largest, float(np.abs(rdm[block]).max()))
-    if (nonzero := np.flatnonzero(np.abs(rdm.diagonal()) > _ROUNDING * largest)).size:
-        raise InputError(
-            f"{place} is not an RDM: {sentences.named(nonzero[:1])} is at a distance of "
-            f"{rdm[nonzero[0], nonzero[0]]:.3g} from itself. If these are similarities, give 1 "
-            "minus them; if they are vectors, give them another distance; else check that the "
-            "columns are in the order of the rows, and set the diagonal to 0."
-        )
-    for block in row_blocks(rdm.shape):
-        if len(bad := np.argwhere(np.abs(rdm[block] - rdm[:, block].T) > _ROUNDING * largest)):
-            row, column = block.start + bad[0, 0], bad[0, 1]
-            raise InputError(
-                f"{place} is not symmetric: it has {rdm[row, column]:.6g} and "
-                f"{rdm[column, row]:.6g} for {sentences.named([row, column])}. Fill both "
-                "triangles, and put the columns in the order of the rows."
-            )
-
-
 def warn_of_rdm(place: str, layer: Any, distance: str | None) -> None:
     """Say so if what is taken for vectors looks like distances."""
     if sparse.issparse(layer) or layer.shape[0] != layer.shape[1]:
         return
     corner = layer[:256, :256]
-    if np.allclose(corner, corner.T) and np.allclose(corner.diagonal(), 0, atol=_ROUNDING):
+    if np.allclose(corner, corner.T) and np.allclose(corner.diagonal(), 0, atol=1e-5):
         notify(
             f"{place} looks like an RDM, but its rows were taken as vectors, since its distance "
             f"is {distance}. For an RDM, give it the distance {PRECOMPUTED}."

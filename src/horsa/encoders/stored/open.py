@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from horsa.encoders import rsatoolbox
-from horsa.encoders.layers import choose_layers
+from horsa.encoders.layers import choose_layers, layer_names
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.sentences import Sentences
 from horsa.encoders.source import PRECOMPUTED, Source
@@ -22,6 +22,8 @@ from horsa.encoders.stored.contents import Contents
 from horsa.encoders.stored.table_files import read_frame, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.files.cache import file_checksum
+from horsa.geometry.checks import check_rdm, refuse_rows
+from horsa.geometry.vectors import finite_rows
 
 #: How far, as a share of a vector's largest value, a batch's rounding may move a copy of it.
 _ROUNDING = 1e-4
@@ -55,7 +57,7 @@ def open_file(
         "revision": file_checksum(path),
     }
     source = _source(label, replace(contents, provenance=provenance), sentences, options, distance)
-    if contents.ids is None and contents.texts is None:
+    if source.provenance["matched_by"] == "order" and contents.texts is None:
         notify(f"{path.name} has no sentence ids, so its rows were taken in the corpus's order.")
     if len(contents.arrays) > 1:
         pairs = map(" = ".join, zip(source.names, source.provenance["arrays"], strict=True))
@@ -144,6 +146,8 @@ def _array(place: str, value: Any) -> Any:
             f"{place} is a list of DataFrames, whose ids would be lost. "
             "Give each as a model of its own, or give arrays in the corpus's order."
         )
+    if np.ma.is_masked(value):
+        raise InputError(f"{place} has masked values. Remove those dimensions, or fill them.")
     try:
         if value is None or isinstance(value, Mapping):
             raise TypeError
@@ -162,21 +166,24 @@ def _source(
     options: EncodingOptions,
     distance: str | None,
 ) -> Source:
+    named = stored.find_columns(contents, sentences) if distance == PRECOMPUTED else None
+    if named is not None and contents.ids is None:  # an RDM's rows are in its columns' order
+        contents = replace(contents, ids=contents.columns)
     rows = stored.find_rows(contents, sentences)
     by_origin = stored.split_layers(contents, len(rows), distance)
     layers = choose_layers(label, options.layers, len(by_origin))
     origins = [list(by_origin)[layer - 1] for layer in layers]
-    columns = None
-    if distance == PRECOMPUTED:
-        named = stored.find_columns(contents, sentences)
-        columns = rows if named is None else named
+    columns = rows if distance == PRECOMPUTED and named is None else named
     matrices = []
-    for origin in origins:
-        place = f"{contents.place} ({origin})" if origin else contents.place
+    for name, origin in zip(layer_names(label, layers, len(by_origin)), origins, strict=True):
+        place = f"{contents.place}, array {origin}" if origin else contents.place
         matrices.append(stored.in_order(by_origin[origin], rows, columns, len(layers)))
         if distance == PRECOMPUTED:
-            stored.check_rdm(place, matrices[-1], sentences)
+            check_rdm(f"{name} ({place})", matrices[-1], sentences.ids)
         else:
+            # Said now, before the other models of the study are run.
+            bad, fault = ~finite_rows(matrices[-1]), "has a missing or infinite value"
+            refuse_rows(f"{name} ({place})", sentences.ids, bad, fault, "Complete its vector.")
             stored.warn_of_rdm(place, by_origin[origin], distance)
     return Source(
         label=label,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from horsa.encoders.stored.contents import Contents
 from horsa.encoders.stored.ids import ID_NAMES, id_texts
-from horsa.errors import InputError
+from horsa.errors import InputError, some_of
 from horsa.files.headers import is_unnamed, name_key
 from horsa.files.streams import one_file
 from horsa.files.tables import Table, read_table
@@ -29,14 +29,11 @@ def read_table_file(path: Path, wanted_ids: Sequence[str]) -> Contents:
 def read_frame(place: str, frame: pd.DataFrame, wanted_ids: Sequence[str]) -> Contents:
     """Read a DataFrame. Its ids are a column, or else any index but the default one."""
     if not any(name_key(str(name)) in ID_NAMES for name in (*frame.columns, *frame.index.names)):
-        numbers = [str(row) for row in range(len(frame))]
-        if frame.index.name is not None or list(id_texts(frame.index)) != numbers:
+        counts = id_texts(frame.index) == tuple(map(str, range(len(frame))))
+        if frame.index.name is not None or not counts:
             frame = frame.set_axis(pd.Index(id_texts(frame.index), name=ID_NAMES[0]))
-        elif set(wanted_ids) == set(numbers) and list(wanted_ids) != numbers:
-            raise InputError(
-                f"The index of {place} is 0, 1, 2 and so on, which could be row numbers or the "
-                "corpus's ids in another order. Put the ids into a column named sentence_id."
-            )
+        else:
+            _check_not_both(place, id_texts(frame.index), wanted_ids)
     frame = frame.copy(deep=False)
     for index, (_, column) in enumerate(frame.items()):
         if len(column) and isinstance(column.iloc[0], list | tuple | np.ndarray):
@@ -50,7 +47,7 @@ def _contents(place: str, table: Table, wanted_ids: Sequence[str]) -> Contents:
     id_column = next(filter(None, map(table.find, ID_NAMES)), None)
     # pandas and R write their row names first, in a column without a name.
     row_names = columns.pop(0) if is_unnamed(columns[0]) else None
-    if id_column is None and row_names and not _counts_rows(table.text(row_names), wanted_ids):
+    if id_column is None and row_names and _are_ids(table, row_names, wanted_ids):
         id_column = row_names
     text_column = table.find("text")
     columns = [name for name in columns if name not in (id_column, text_column)]
@@ -67,10 +64,21 @@ def _contents(place: str, table: Table, wanted_ids: Sequence[str]) -> Contents:
     )
 
 
-def _counts_rows(cells: pd.Series, wanted_ids: Sequence[str]) -> bool:
-    """Tell row numbers, from 0 or from 1, from ids."""
-    counts = ([str(start + row) for row in range(len(cells))] for start in (0, 1))
-    return list(cells) in counts and not set(cells) & set(wanted_ids)
+def _are_ids(table: Table, column: str, wanted_ids: Sequence[str]) -> bool:
+    """Tell ids from row numbers, which count from 0 or from 1."""
+    cells = list(table.text(column))
+    if all(cells != [str(start + row) for row in range(len(cells))] for start in (0, 1)):
+        return True
+    _check_not_both(table.name, cells, wanted_ids)
+    return not set(cells).isdisjoint(wanted_ids)
+
+
+def _check_not_both(place: str, numbers: Sequence[str], wanted_ids: Sequence[str]) -> None:
+    if set(numbers) == set(wanted_ids) and list(numbers) != list(wanted_ids):
+        raise InputError(
+            f"The rows of {place} are named {some_of(numbers, 3)}, which could be row numbers or "
+            "the corpus's ids in another order. Put the ids into a column named sentence_id."
+        )
 
 
 def _check_without_ids(table: Table, columns: Sequence[str], wanted_ids: Sequence[str]) -> None:
@@ -79,8 +87,9 @@ def _check_without_ids(table: Table, columns: Sequence[str], wanted_ids: Sequenc
             f"{table.name} has {len(table):,} rows below its first, for {len(wanted_ids):,} "
             "sentences. If the first row is data, add a row of column names above it."
         )
-    for name in (*columns[:1], *columns[-1:]):
-        if set(table.text(name)) == set(wanted_ids):
+    wanted = set(wanted_ids)
+    for name, first in zip(table.columns, id_texts(table.cells.iloc[0]), strict=True):
+        if name in columns and first in wanted and set(table.text(name)) == wanted:
             raise InputError(
                 f"The column {name!r} of {table.name} holds the corpus's sentence ids, and would "
                 "be taken for a dimension. Rename it to sentence_id."

@@ -1,8 +1,12 @@
 """Finding a model in a folder or on the Hugging Face hub, and fixing its revision."""
 
-from collections.abc import Callable, Iterator
+import errno
+import json
+import os
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +20,12 @@ from horsa.files.cache import file_checksum, fingerprint
 
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
+_WEIGHTS = (*_SAFETENSORS, *_PICKLES)
 
 # Leaves out the optimizer states that lie in a training checkpoint.
 _MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".txt", ".model", ".py"}
+
+_CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,85 +34,106 @@ class Checkpoint:
 
     location: str  # a name on the hub, or a folder's absolute path
     revision: str  # the hub's commit, or a hash of the folder's files
+    weights: str  # their file, or the index of their files
     on_hub: bool
-    safetensors: bool
+    offline: bool = False
     trust_remote_code: bool
 
     def load(self, auto_class: Any, **options: Any) -> Any:
         """Call `from_pretrained` on this revision."""
         if self.on_hub:
-            options["revision"] = self.revision
+            options.update(revision=self.revision, local_files_only=self.offline)
         return auto_class.from_pretrained(
             self.location, trust_remote_code=self.trust_remote_code, **options
         )
 
+    @property
+    def safetensors(self) -> bool:
+        return self.weights in _SAFETENSORS
+
+    def fetch_weights(self) -> None:
+        """Download the weights; `transformers` would report a lost network as a missing file."""
+        if not self.on_hub:
+            return
+        fetch = partial(
+            hub.hf_hub_download,
+            self.location,
+            revision=self.revision,
+            local_files_only=self.offline,
+        )
+        with _asking_hub(self.location):
+            path = Path(fetch(self.weights))
+            if path.suffix == ".json":
+                for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values())):
+                    fetch(shard)
+
 
 def find_checkpoint(spec: str, options: EncodingOptions) -> Checkpoint:
     """Resolve a folder or `name[@revision]`, without fetching the weights."""
-    folder = Path(spec).expanduser()
-    on_hub = not folder.is_dir()
-    if on_hub:
-        location, _, asked = spec.partition("@")
-        with _asking_hub(spec):
-            # The hub's cache keeps a file at snapshots/COMMIT/NAME.
-            config = hub.hf_hub_download(location, "config.json", revision=asked or None)
-            revision = Path(config).parent.name
-            safetensors = _choose_weights(spec, _hub_files(location, revision), options)
-    else:
-        if not (folder / "config.json").is_file():
-            raise InputError(
-                f"The folder {spec} is not a model: it has neither the config.json of a Hugging "
-                "Face model nor the options.json and weights.hdf5 of ELMo."
-            )
-        safetensors = _choose_weights(spec, lambda names: _any_file(folder, names), options)
-        location, revision = str(folder.resolve()), _folder_checksum(folder)
-    return Checkpoint(
-        location=location,
-        revision=revision,
-        on_hub=on_hub,
-        safetensors=safetensors,
-        trust_remote_code=options.trust_remote_code,
-    )
-
-
-def _any_file(folder: Path, names: tuple[str, ...]) -> bool:
-    return any((folder / name).is_file() for name in names)
-
-
-def _hub_files(repo: str, commit: str) -> Callable[[tuple[str, ...]], bool]:
-    def cached(names: tuple[str, ...]) -> bool:
-        paths = (hub.try_to_load_from_cache(repo, name, revision=commit) for name in names)
-        return any(isinstance(path, str) for path in paths)
-
-    def has_any(names: tuple[str, ...]) -> bool:
-        if cached(names):
-            return True
-        try:
-            return any(hub.file_exists(repo, name, revision=commit) for name in names)
-        except Exception:
-            if cached(_PICKLES):  # offline, these are the weights that there are
-                return False
-            raise
-
-    return has_any
-
-
-def _choose_weights(
-    spec: str, has_any: Callable[[tuple[str, ...]], bool], options: EncodingOptions
-) -> bool:
-    if has_any(_SAFETENSORS):
-        return True
-    if not has_any(_PICKLES):
+    find = _in_folder if os.path.isdir(os.path.expanduser(spec)) else _on_hub  # noqa: PTH111, PTH112
+    checkpoint = find(spec, options.trust_remote_code)
+    if not checkpoint.weights:
         raise InputError(
             f"The model {spec} has no PyTorch weights ({_SAFETENSORS[0]}). "
             "Name a model that has them, or save one with `save_pretrained`."
         )
-    if not options.allow_pickle:
+    if not (checkpoint.safetensors or options.allow_pickle):
         raise InputError(
             f"The model {spec} has its weights only in {_PICKLES[0]}, a pickle, and a pickle can "
             "carry code. If you trust its makers, add --allow-pickle."
         )
-    return False
+    return checkpoint
+
+
+def _in_folder(spec: str, trust_remote_code: bool) -> Checkpoint:
+    folder = Path(spec).expanduser().resolve()
+    if not (folder / "config.json").is_file():
+        raise InputError(
+            f"The folder {spec} is not a model: it has neither the config.json of a Hugging "
+            "Face model nor the options.json and weights.hdf5 of ELMo."
+        )
+    return Checkpoint(
+        location=str(folder),
+        revision=_folder_checksum(folder),
+        weights=next((name for name in _WEIGHTS if (folder / name).is_file()), ""),
+        on_hub=False,
+        trust_remote_code=trust_remote_code,
+    )
+
+
+def _on_hub(spec: str, trust_remote_code: bool) -> Checkpoint:
+    repo, _, asked = spec.partition("@")
+    revision = asked or None
+
+    def cached(name: str) -> bool:
+        return isinstance(hub.try_to_load_from_cache(repo, name, revision=revision), str)
+
+    with _asking_hub(spec):
+        # Ask once. Without a network, each later request would try again for half a minute.
+        try:
+            hub.get_hf_file_metadata(hub.hf_hub_url(repo, "config.json", revision=revision))
+            offline = False
+        except Exception:
+            if not (cached("config.json") and any(map(cached, _WEIGHTS))):
+                raise
+            offline = True
+        config = hub.hf_hub_download(
+            repo, "config.json", revision=revision, local_files_only=offline
+        )
+        revision = Path(config).parent.name  # the hub's cache keeps it at snapshots/COMMIT/NAME
+        weights = (
+            name
+            for name in _WEIGHTS
+            if cached(name) or (not offline and hub.file_exists(repo, name, revision=revision))
+        )
+        return Checkpoint(
+            location=repo,
+            revision=revision,
+            weights=next(weights, ""),
+            on_hub=True,
+            offline=offline,
+            trust_remote_code=trust_remote_code,
+        )
 
 
 def _folder_checksum(folder: Path) -> str:
@@ -120,8 +148,6 @@ def _folder_checksum(folder: Path) -> str:
 def _asking_hub(spec: str) -> Iterator[None]:
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:  # the HTTP client's errors have no base in common with the hub's
         raise hub_refusal(spec, error) or InputError(_unreachable(spec)) from error
 
@@ -152,7 +178,7 @@ def hub_refusal(spec: str, error: BaseException) -> InputError | None:
     if caused_by(hub_errors.LocalEntryNotFoundError, ConnectionError, hub_errors.HfHubHTTPError):
         return InputError(_unreachable(spec))
     for cause in causes:
-        if isinstance(cause, OSError) and cause.errno and not isinstance(cause, FileNotFoundError):
+        if isinstance(cause, OSError) and cause.errno in _CANNOT_WRITE:
             try:
                 with writing_to(Path(hub.constants.HF_HUB_CACHE), "HF_HOME moves that folder."):
                     raise cause

@@ -157,6 +157,7 @@ def build(recipe: Recipe, device: str) -> tuple[Any, list[str]]:
         for weight in model.parameters():  # not the buffers: rotary positions need float32
             weight.data = weight.data.to(dtype)
     else:
+        checkpoint.fetch_weights()
         with _no_loading_bar():
             model, report = checkpoint.load(
                 _auto_class(recipe, config),
@@ -194,20 +195,15 @@ def trial_input(device: str) -> Any:
 
 @contextmanager
 def _no_loading_bar() -> Iterator[None]:
-    """Hide the bar over the weights, which would break into ours, but not that of a download."""
-    logging = transformers.logging
-    hub_bars = transformers.utils.logging.hf_hub_utils
-    ours, theirs = logging.is_progress_bar_enabled(), not hub_bars.are_progress_bars_disabled()
-    logging.disable_progress_bar()
-    if theirs:
-        hub_bars.enable_progress_bars()
+    """Hide the bar over the weights, which would break into ours."""
+    shown = transformers.logging.is_progress_bar_enabled()
+    if shown:
+        transformers.logging.disable_progress_bar()
     try:
         yield
     finally:
-        if ours:
-            logging.enable_progress_bar()
-        if not theirs:
-            hub_bars.disable_progress_bars()
+        if shown:
+            transformers.logging.enable_progress_bar()
 
 
 def _auto_class(recipe: Recipe, config: Any) -> Any:

@@ -1,0 +1,172 @@
+"""Small corpora and tiny models, made here."""
+
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import tokenizers
+import torch
+import transformers
+from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
+
+from horsa.corpus.model import Corpus
+from horsa.encoders.elmo.weights import random_weights, read_architecture
+from horsa.encoders.open import open_model
+from horsa.encoders.options import EncodingOptions
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+TEXTS = (
+    "Hi.",
+    "The dog saw the cat.",
+    "Janus symbolised change.",
+    "I don't read e-mail, said Mr. Lee.",
+    "The cat saw the dog.",
+    " ".join(["one long day and a night"] * 10),
+    "Yes.",
+    "The dog saw the cat.",
+)
+
+
+def corpus_of(texts=TEXTS, ids=None, readings=None, **measures):
+    ids = list(ids or (f"s{number}" for number in range(len(texts))))
+    return Corpus(
+        name="test",
+        language="en",
+        sentences=pd.DataFrame({"sentence_id": ids, "text": texts, **measures}),
+        words=tuple(tuple(text.split(" ")) for text in texts),
+        measures=tuple(measures),
+        readings=pd.DataFrame() if readings is None else readings,
+        word_readings=pd.DataFrame(),
+        provenance={},
+    )
+
+
+def opened(spec, corpus=None, *, distance=None, **options):
+    corpus = corpus_of() if corpus is None else corpus
+    return open_model("M", spec, corpus, EncodingOptions(**options), distance=distance)
+
+
+def vectors(spec, corpus=None, **options):
+    """Return layers × sentences × dimensions, computed afresh."""
+    return np.array(opened(spec, corpus, **options).represent(cache=False))
+
+
+def never(job, pieces):
+    """A runner for work that must all be in the cache."""
+    raise AssertionError(f"{len(pieces)} pieces were not in the cache")
+
+
+def make_tokenizer(kind, **settings):
+    if kind == "wordpiece":
+        backend = tokenizers.Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        backend.normalizer = normalizers.BertNormalizer()
+        backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        roles = {"cls": "[CLS]", "pad": "[PAD]", "sep": "[SEP]", "unk": "[UNK]"}
+        trainer = trainers.WordPieceTrainer(
+            vocab_size=90, special_tokens=list(roles.values()), initial_alphabet=list("[]")
+        )
+        backend.post_processor = processors.TemplateProcessing(
+            "[CLS] $A [SEP]", special_tokens=[("[CLS]", 0), ("[SEP]", 2)]
+        )
+    else:
+        backend = tokenizers.Tokenizer(models.BPE())
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        roles = {"eos": "<|end|>"}
+        trainer = trainers.BpeTrainer(
+            vocab_size=290,
+            special_tokens=["<|end|>"],
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        )
+    backend.train_from_iterator(TEXTS, trainer)
+    roles = {f"{role}_token": token for role, token in roles.items()}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **roles, **settings)
+
+
+_SIZES = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 300}
+_BERT = {"intermediate_size": 24, "max_position_embeddings": 256, "pad_token_id": 1}
+
+#: Each architecture's class, kind of tokenizer, and settings of its own.
+ARCHITECTURES = {
+    "bert": ("AutoModel", "wordpiece", _BERT),
+    "roberta": ("AutoModelForMaskedLM", "wordpiece", _BERT),
+    "albert": ("AutoModel", "wordpiece", {**_BERT, "embedding_size": 8}),
+    "distilbert": ("AutoModel", "wordpiece", {"hidden_dim": 24}),
+    "convbert": ("AutoModel", "wordpiece", {**_BERT, "embedding_size": 16}),  # padding leaks in
+    "xlnet": ("AutoModel", "wordpiece", {"d_model": 16, "n_head": 2, "d_head": 8, "d_inner": 24}),
+    "gpt2": ("AutoModelForCausalLM", "bytes", {"bos_token_id": 0, "eos_token_id": 0}),
+    "llama": ("AutoModelForCausalLM", "bytes", {"intermediate_size": 24, "bos_token_id": None}),
+    "t5": ("AutoModelForSeq2SeqLM", "wordpiece", {"d_kv": 8, "d_ff": 24}),
+    "bart": (
+        "AutoModel",
+        "wordpiece",
+        {"decoder_layers": 1, "decoder_attention_heads": 2, "encoder_ffn_dim": 8},
+    ),
+}
+
+
+def save_model(folder, architecture="bert", *, seed=0, tokenizer=None, **settings):
+    """Save a tiny model whose every weight, the norms' too, is random."""
+    auto_class, kind, own = ARCHITECTURES[architecture]
+    config = transformers.AutoConfig.for_model(architecture, **{**_SIZES, **own, **settings})
+    torch.manual_seed(seed)
+    model = getattr(transformers, auto_class).from_config(config)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.2 * torch.randn_like(weight)
+    model.save_pretrained(folder)
+    (tokenizer or make_tokenizer(kind)).save_pretrained(folder)
+    return str(folder)
+
+
+def states_by_definition(spec, texts):
+    """Yield each sentence's layers × tokens × dimensions, read alone, and its encoding."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(spec)
+    model = transformers.AutoModel.from_pretrained(spec, dtype=torch.float32).eval()
+    model = model.get_encoder() if model.config.is_encoder_decoder else model
+    for text in texts:
+        encoded = tokenizer(text, return_special_tokens_mask=True, return_offsets_mapping=True)
+        with torch.no_grad():
+            states = model(torch.tensor([encoded["input_ids"]]), output_hidden_states=True)
+        yield torch.cat(states.hidden_states).double().numpy(), encoded
+
+
+def means_by_definition(spec, texts=TEXTS):
+    """Return layers (from 0) × sentences × dimensions."""
+    means = [
+        states[:, np.array(encoded["special_tokens_mask"]) == 0].mean(axis=1)
+        for states, encoded in states_by_definition(spec, texts)
+    ]
+    return np.stack(means, axis=1)
+
+
+ELMO_OPTIONS = {
+    "lstm": {
+        "cell_clip": 0.5,
+        "use_skip_connections": True,
+        "n_layers": 2,
+        "proj_clip": 0.2,
+        "projection_dim": 6,
+        "dim": 10,
+    },
+    "char_cnn": {
+        "embedding": {"dim": 3},
+        "filters": [[1, 4], [3, 5]],
+        "n_highway": 2,
+        "n_characters": 262,
+        "max_characters_per_token": 12,
+        "activation": "relu",
+    },
+}
+
+
+def save_elmo(folder, prefix=""):
+    folder.mkdir(exist_ok=True)
+    options = folder / f"{prefix}options.json"
+    options.write_text(json.dumps(ELMO_OPTIONS))
+    rng = np.random.default_rng(0)
+    with h5py.File(folder / f"{prefix}weights.hdf5", "w") as stored:
+        for name, array in random_weights(read_architecture(options), 1).items():
+            stored[name] = array + rng.normal(0, 0.3, array.shape).astype(np.float32)
+    return folder

@@ -1,0 +1,203 @@
+import errno
+import pickle
+import shutil
+import weakref
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from horsa.encoders import devices, scratch
+from horsa.encoders.batches import plan_batches
+from horsa.encoders.transformer import forward
+from horsa.errors import HorsaWarning, InputError
+from horsa.files.jobs import run_here
+from tests.encoders.support import TEXTS, corpus_of, never, opened, save_model, vectors
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+class Counting:
+    """A runner that keeps count, and sends its job and pieces as a cluster would."""
+
+    def __init__(self, stop_after=None):
+        self.done, self.stop_after = 0, stop_after
+
+    def __call__(self, job, pieces):
+        assert len(pickle.dumps(job)) < 2000
+        for number in reversed(pieces):
+            if self.done == self.stop_after:
+                raise KeyboardInterrupt
+            sent_job, piece = pickle.loads(pickle.dumps((job, pieces[number])))
+            self.done += 1
+            yield number, sent_job(piece)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_batches_hold_each_distinct_input_once_without_padding(seed):
+    rng = np.random.default_rng(seed)
+    inputs = [(rng.integers(0, 2, rng.integers(1, 30), np.int32),) for _ in range(300)]
+
+    batches = plan_batches(inputs, 20)
+
+    assert sorted(np.concatenate([batch.sentences for batch in batches])) == list(range(300))
+    assert sum(len(b.inputs[0]) for b in batches) == len({ids.tobytes() for (ids,) in inputs})
+    for batch in batches:
+        assert batch.inputs[0].size <= 20 or len(batch.inputs[0]) == 1
+        for sentence, row in zip(batch.sentences, batch.rows, strict=True):
+            np.testing.assert_array_equal(batch.inputs[0][row], inputs[sentence][0], strict=True)
+
+
+@pytest.mark.parametrize("model", ["bert", "elmo"])
+def test_a_second_run_encodes_nothing_even_for_fewer_layers(model, request):
+    folder = request.getfixturevalue(model)
+    first = opened(folder).represent()
+
+    np.testing.assert_array_equal(opened(folder).represent(runner=never), first)
+    np.testing.assert_array_equal(opened(folder, layers="2").represent(runner=never), first[1:2])
+
+
+@pytest.mark.parametrize("model", ["bert", "elmo"])
+def test_an_interrupted_run_resumes_with_the_same_bits(model, request):
+    folder = request.getfixturevalue(model)
+    whole, rest = Counting(), Counting()
+    expected = opened(folder).represent(cache=False, runner=whole)
+    with pytest.raises(KeyboardInterrupt):
+        opened(folder).represent(runner=Counting(stop_after=2))
+
+    found = opened(folder).represent(runner=rest)
+
+    assert rest.done == whole.done - 2 > 0
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_whatever_changes_the_vectors_misses_the_cache(bert, tmp_path):
+    folder = shutil.copytree(bert, tmp_path / "copy")
+    opened(bert).represent()
+    opened(folder).represent(runner=never)  # a folder is known by its contents, not its place
+    sources = [
+        opened(folder, pooling="last"),
+        opened(folder, dtype="bfloat16"),
+        opened(folder, layers="0-3"),
+        opened(folder, corpus_of([*TEXTS[1:], "Hi Lee."])),
+        *(opened(folder).baseline(k, seed) for k in ("untrained", "shuffled") for seed in (0, 1)),
+    ]
+    for source in sources:
+        np.testing.assert_array_equal(source.represent(), source.represent(cache=False))
+
+    save_model(folder, seed=1, tokenizer=transformers.AutoTokenizer.from_pretrained(bert))
+
+    np.testing.assert_array_equal(opened(folder).represent(), vectors(folder))
+
+
+def test_a_damaged_entry_alone_is_computed_again(bert, empty_cache):
+    first, runner = opened(bert).represent(), Counting()
+    entry = next(empty_cache.rglob("*.npz"))
+    entry.write_bytes(entry.read_bytes()[:-200])
+
+    with pytest.warns(HorsaWarning, match="damaged"):
+        np.testing.assert_array_equal(opened(bert).represent(runner=runner), first)
+    assert runner.done == 1
+
+
+def test_without_the_cache_nothing_is_written(bert, empty_cache):
+    vectors(bert)
+
+    assert not empty_cache.exists()
+
+
+def test_weights_are_loaded_once_when_needed_and_then_released(bert, monkeypatch):
+    networks, build = [], forward.build
+
+    def watched(recipe, device):
+        network, missing = build(recipe, device)
+        networks.append(weakref.ref(network))
+        return network, missing
+
+    monkeypatch.setattr(forward, "build", watched)
+    source = opened(bert)
+    assert networks == []
+
+    source.represent(runner=Counting())
+    source.represent()
+
+    assert [network() for network in networks] == [None]
+
+
+def test_progress_counts_the_batches(bert):
+    steps = []
+
+    opened(bert).represent(runner=run_here, progress=lambda *step: steps.append(step))
+
+    total = steps[0][2]
+    assert steps == [("Encoding M", done, total) for done in range(total + 1)]
+
+
+def test_large_vectors_are_mapped_from_a_file_with_no_name(bert, empty_cache, monkeypatch):
+    expected = vectors(bert)
+    monkeypatch.setattr(scratch, "MEMORY_BYTES", 1000)
+
+    found = opened(bert).represent(cache=False)
+
+    assert all(isinstance(layer, np.memmap) for layer in found)
+    np.testing.assert_array_equal(found, expected)
+    assert list((empty_cache / "scratch").iterdir()) == []
+
+
+def test_a_full_disk_is_an_error_before_anything_is_mapped(monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.posix_fallocate", full, raising=False)
+
+    with pytest.raises(InputError, match="the disk is full"):
+        scratch.allocate((2**20, 2**10), np.float32)
+
+
+def test_files_are_mapped_where_space_cannot_be_reserved(monkeypatch):
+    monkeypatch.delattr("os.posix_fallocate", raising=False)
+    monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)
+
+    np.testing.assert_array_equal(scratch.allocate((3, 5), np.float64), np.zeros((3, 5)))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError("CUDA"), RuntimeError("MPS backend out of memory (MPS allocated: 1)")],
+)
+def test_the_batch_shrinks_when_memory_runs_out_and_stays_small(error):
+    sizes = []
+
+    def small_device(ids):
+        sizes.append(len(ids))
+        if ids.numel() > 12:
+            raise error
+        return {"sums": ids.sum(dim=1).numpy()}
+
+    run, ids = devices.Shrinking(small_device, "cpu"), np.arange(40).reshape(10, 4)
+
+    for _ in range(2):
+        np.testing.assert_array_equal(run((ids,))["sums"], ids.sum(axis=1))
+    assert sizes == [10, 5] + [2] * 10
+    with pytest.raises(InputError, match="ran out on one sentence of 20 tokens"):
+        run((ids.reshape(2, 20),))
+
+
+def test_other_errors_do_not_shrink_the_batch():
+    with pytest.raises(RuntimeError, match="shapes"):
+        devices.Shrinking(lambda ids: ids @ ids, "cpu")((np.ones((4, 3)),))
+
+
+@pytest.mark.parametrize(
+    ("n_cuda", "mps", "expected"), [(2, False, "cuda"), (0, True, "mps"), (0, False, "cpu")]
+)
+def test_auto_prefers_a_gpu_and_an_absent_one_is_refused(monkeypatch, n_cuda, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: n_cuda > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: n_cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+
+    assert devices.find_device("auto") == expected
+    assert devices.find_device("cpu") == "cpu"
+    with pytest.raises(InputError, match="--device is cuda:2, but PyTorch"):
+        devices.find_device("cuda:2")

@@ -1,0 +1,113 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+from horsa.encoders.options import EncodingOptions
+from horsa.encoders.source import Work
+from horsa.errors import HorsaWarning, InputError
+from horsa.features.surprisal import prepare_surprisal
+from horsa.files.jobs import run_here
+from horsa.progress import silent
+from tests.encoders.support import TEXTS, corpus_of, make_tokenizer, never, save_model
+
+FRESH = Work("Surprisal", False, run_here, silent)
+
+
+def prepared(spec, texts=TEXTS, **options):
+    return prepare_surprisal(str(spec), corpus_of(texts), EncodingOptions(**options))
+
+
+def bits_by_definition(spec, texts):
+    """Predict one token at a time, in float64. Words are tokenized apart, without offsets."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(spec)
+    model = transformers.AutoModelForCausalLM.from_pretrained(spec).eval().requires_grad_(False)
+    for text in texts:
+        context, words = [tokenizer.eos_token_id], []
+        for number, word in enumerate(text.split(" ")):
+            words.append(0.0)
+            for token in tokenizer.encode(" " * (number > 0) + word, add_special_tokens=False):
+                chances = model(torch.tensor([context])).logits[0, -1].double().softmax(0)
+                words[-1] -= math.log2(chances[token])
+                context.append(token)
+        yield words
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "llama"])
+def test_surprisal_equals_its_definition(tmp_path, architecture):
+    folder, texts = (
+        save_model(tmp_path, architecture),
+        [*TEXTS[:5], "a \u200b no\u00a0break", "Hi."],
+    )
+    expected = list(bits_by_definition(folder, texts))
+    surprisal = prepared(folder, texts)
+
+    feature = surprisal(cache=False)
+
+    for found, words in zip(surprisal.by_word(FRESH), expected, strict=True):
+        np.testing.assert_allclose(found, words, rtol=1e-5)
+    np.testing.assert_allclose(feature.values, list(map(np.mean, expected)), rtol=1e-5)
+    assert (feature.name, feature.provenance["unit"]) == ("surprisal", "bits per word")
+
+
+def test_a_real_model_gives_one_value_for_each_word_and_the_first_is_not_zero():
+    spec, texts = "distilbert/distilgpt2", ["Janus symbolised change."]
+
+    (found,) = prepared(spec, texts).by_word(FRESH)
+
+    np.testing.assert_allclose(found, next(bits_by_definition(spec, texts)), rtol=1e-4)
+    assert len(found) == 3
+    assert found[0] > 10
+
+
+def test_a_second_run_computes_nothing(tmp_path, empty_cache):
+    folder = save_model(tmp_path / "model", "gpt2")
+
+    first = prepared(folder)()
+
+    np.testing.assert_array_equal(prepared(folder)(runner=never).values, first.values)
+
+
+def test_words_that_were_not_read_are_left_out_not_zero(tmp_path):
+    folder = save_model(
+        tmp_path, "gpt2", n_positions=6, tokenizer=make_tokenizer("wordpiece", eos_token="[SEP]")
+    )
+    texts = ["a \u200b i", "a a a a a don't a"]
+    with pytest.raises(InputError, match=r"sentence 's1'.*--truncate"):
+        prepared(folder, texts)
+    with pytest.warns(HorsaWarning, match="no token for 1 word|only the first 6 tokens"):
+        surprisal = prepared(folder, texts, truncate=True)
+
+    (gap, cut), feature = surprisal.by_word(FRESH), surprisal(cache=False)
+
+    assert (np.isnan(gap).tolist(), np.isnan(cut).tolist()) == ([0, 1, 0], [0] * 5 + [1, 1])
+    np.testing.assert_allclose(feature.values, [gap[[0, 2]].mean(), cut[:5].mean()])
+    assert (feature.provenance["words_left_out"], feature.provenance["truncated"]) == (3, ["s1"])
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "t5", "bart", "albert"])
+def test_a_model_that_sees_ahead_is_refused_at_once(tmp_path, architecture):
+    with pytest.raises(InputError, match="predicts each token from those before it"):
+        prepared(save_model(tmp_path, architecture))
+
+
+def test_a_model_that_only_claims_to_be_causal_is_refused(tmp_path):
+    with pytest.raises(InputError, match="predicts each token from those before it"):
+        prepared(save_model(tmp_path, "llama", is_causal=False))(cache=False)
+
+
+def test_a_missing_head_is_never_random(tmp_path):
+    save_model(tmp_path, "llama")
+    path = tmp_path / "model.safetensors"
+    save_file({k: w.clone() for k, w in load_file(path).items() if "lm_head" not in k}, path)
+
+    with pytest.raises(InputError, match=r"lacks weights.*lm_head"):
+        prepared(tmp_path)(cache=False)
+
+
+def test_a_model_without_a_start_token_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no token that starts or ends a text"):
+        prepared(save_model(tmp_path, "llama", tokenizer=make_tokenizer("wordpiece")))
