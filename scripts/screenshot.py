@@ -7,6 +7,7 @@ import argparse
 import io
 import sys
 import tempfile
+from html import escape
 from pathlib import Path
 
 from PIL import Image
@@ -30,17 +31,21 @@ ABRIDGED = """
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("result", type=Path, help="the folder of a result")
-    html = page_html(horsa.load(parser.parse_args().result))
+    result = horsa.load(parser.parse_args().result)
+    # The picture quotes the corpus, so it carries the credit.
+    corpus = result.manifest["corpus"]
+    credit = escape(" ".join(filter(None, map(corpus.get, ("citation", "licence")))))
+    html = page_html(result).replace("</style>", f"{ABRIDGED}</style>", 1)
+    html = html.replace("</main>", f'<p class="note">{credit}</p></main>', 1)
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         path = Path(folder) / "report.html"
-        abridged = html.replace("</style>", f"{ABRIDGED}</style>", 1)
-        path.write_text(abridged, encoding="utf-8", newline="\n")
-        size = {"width": 1200, "height": 800}
+        path.write_text(html, encoding="utf-8", newline="\n")
+        size = {"width": 1300, "height": 800}
         with opened(browser, path, size, device_scale_factor=1.5) as page:
             picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
     # A palette makes the file a third of the size.
     small = picture.convert("RGB").quantize(
-        method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+        method=Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE
     )
     small.save(ROOT / "docs" / "report.png", optimize=True)
 

@@ -25,7 +25,6 @@ _STYLE: dict[Any, Any] = {
     # Both come with Matplotlib. STIX matches Times, and embeds in a fraction of DejaVu's time.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": 9,
-    "axes.titlesize": 9,
     "axes.titley": 1.0,  # saves measuring every tick to place the title
     "axes.linewidth": 0.6,
     "pdf.fonttype": 42,  # publishers refuse Matplotlib's default, Type 3

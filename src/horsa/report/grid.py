@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from horsa.result.record import Record
 
 DIVERGING = "RdBu_r"  # ColorBrewer's, which is colour-blind-safe
-MISSING_COLOR = "#c9ccd1"
+MISSING_COLOR = "#a6a6a6"
 RAW_COLOR, CONTROLLED_COLOR = "#0072b2", "#d55e00"  # Okabe and Ito's
 _COMPARISONS = {
     "tau-a": "Kendall's τ-a",

@@ -23,6 +23,7 @@ __all__ = ["heatmap", "layer_groups", "rsm", "scatter"]
 
 # Labels hold users' names, in which a dollar sign or an underscore is not mathematics.
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_TITLE: dict[str, Any] = {**_AS_TEXT, "fontsize": "medium"}  # any larger runs into the colour bar
 _LONGEST_LABEL = 31
 _MOST_TICKS = 9
 _MOST_VECTOR_MARKS = 5000  # beyond this a PDF is slow to open, so the marks become an image
@@ -99,7 +100,7 @@ def rsm(result: Record, *, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     measure = grid.comparison_name(result, "rsm_comparison")
     _draw_grid(ax, result, result.rsm, 1.0, measure)
-    ax.set_title("similarity of whole RDMs\n(positive: similar geometry)", **_AS_TEXT)
+    ax.set_title("similarity of whole RDMs\n(positive: similar geometry)", **_TITLE)
     return ax
 
 
@@ -237,7 +238,7 @@ def _name(result: Record, target: str) -> str:
 
 def _set_title(ax: Axes, result: Record, target: str, title: str) -> None:
     sign = printable(targets.sign_meaning(result, target))
-    ax.set_title(f"{title}\n(negative: {sign})", **_AS_TEXT)
+    ax.set_title(f"{title}\n(negative: {sign})", **_TITLE)
 
 
 def _color_bar(ax: Axes, colors: ScalarMappable, label: str, **options: Any) -> None:
