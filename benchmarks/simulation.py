@@ -16,16 +16,20 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from horsa.stats.blocks import Predictors
-from horsa.stats.correlation import correlate, estimate, within_few_documents, without_controls
-from horsa.stats.gain import cross_validate, mean_with_interval
+from horsa.stats.correlation import estimate, within_few_documents, without_controls
+from horsa.stats.gain import cross_validate
+from horsa.stats.intervals import bootstrap_intervals
 from horsa.stats.maxstat import maxstat_p
 from horsa.stats.options import AnalysisOptions
 from horsa.stats.resampling import Resampling
 from horsa.stats.targets import Target, make_targets
+from horsa.stats.units import FEWEST_DOCUMENTS
 
 ALPHA = 0.05
 LAYERS = 12
 POPULATION = 200_000
+RESAMPLES = 200
+DEFAULTS = AnalysisOptions()
 
 Study = tuple[Predictors, Target]
 
@@ -76,14 +80,13 @@ class World:
 
     def population(self) -> "World":
         """Return the world of one study so large that its correlations are the true ones."""
-        documents = self.documents
-        if not self.same_documents:
-            documents = documents * POPULATION // self.n * 10
-        return replace(self, n=POPULATION, documents=min(documents, POPULATION // 4))
+        new_documents = self.documents and not self.same_documents
+        documents = POPULATION // 10 if new_documents else self.documents
+        return replace(self, n=POPULATION, documents=documents)
 
 
 def _study(pairs: Predictors, columns: dict) -> Study:
-    (target,) = make_targets(pd.DataFrame(columns), ["target"], AnalysisOptions())
+    (target,) = make_targets(pd.DataFrame(columns), ["target"], DEFAULTS)
     return pairs, target
 
 
@@ -114,44 +117,42 @@ CORPORA = {
 }
 
 
-def _studies(draw: Callable, studies: int, resamples: int) -> Iterator[tuple]:
+def _studies(draw: Callable, studies: int) -> Iterator[tuple]:
     for seed in range(studies):
-        yield *draw(np.random.default_rng([1, seed])), Resampling(count=resamples, seed=seed)
+        yield *draw(np.random.default_rng([7, seed])), Resampling(count=RESAMPLES, seed=seed)
 
 
-def false_positives(draw: Callable, studies: int, resamples: int, *, partial: bool) -> pd.Series:
+def false_positives(draw: Callable, studies: int, *, partial: bool) -> pd.Series:
     """Return the share of studies in which any pair is significant, by each correction."""
     rows = []
-    for pairs, target, resampling in _studies(draw, studies, resamples):
+    for pairs, target, resampling in _studies(draw, studies):
         targets = [target] if partial else without_controls([target])
         found = estimate(pairs, targets)
         tested = targets if partial else within_few_documents(targets)
         p = maxstat_p(pairs, tested, found.rho, resampling)
-        rows.append({"maxstat": p.min(), "bonferroni": found.p.min() * len(p)})
+        rows.append({"maxstat": np.nanmin(p), "bonferroni": found.p.min() * len(p)})
     return (pd.DataFrame(rows) < ALPHA).mean()
 
 
-def coverage(world: World, studies: int, resamples: int) -> pd.Series:
-    """Return how often intervals hold the truth, for the planted pair and for an unrelated one."""
+def coverage(world: World, studies: int) -> pd.Series:
+    """Return how often intervals hold the truth, for the planted pair and an unrelated one."""
     pairs, target = world.population().draw(np.random.default_rng(2))
     names = [pairs.names[0], pairs.names[-1]]
     truth = estimate(pairs.select(names), [*without_controls([target]), target]).rho
     rows = []
-    for pairs, target, resampling in _studies(world.draw, studies, resamples):
-        table = correlate(pairs.select(names), [target], resampling)
-        low = table[["ci_low", "partial_ci_low"]].to_numpy()
-        high = table[["ci_high", "partial_ci_high"]].to_numpy()
+    for pairs, target, resampling in _studies(world.draw, studies):
+        chosen, targets = pairs.select(names), [*without_controls([target]), target]
+        low, high = bootstrap_intervals(chosen, targets, estimate(chosen, targets).rho, resampling)
         rows.append((low <= truth) & (truth <= high))
-    return pd.Series(np.mean(rows, axis=0).min(axis=0), index=["plain", "partial"])
+    return pd.Series(np.mean(rows, axis=(0, 1)), index=["plain", "partial"])
 
 
-def detection(world: World, studies: int, resamples: int) -> pd.Series:
+def detection(world: World, studies: int) -> pd.Series:
     """Return how often the first pair and a gain are found, and the gain's coverage."""
     rows = []
-    for pairs, target, resampling in _studies(world.draw, studies, resamples):
+    for pairs, target, resampling in _studies(world.draw, studies):
         rho = estimate(pairs, [target]).rho
-        gain = cross_validate(pairs, target, resampling)
-        interval = mean_with_interval(gain.improvement, target.units.labels, gain.fitting_variance)
+        interval = cross_validate(pairs, target, resampling).interval(target)
         rows.append((maxstat_p(pairs, [target], rho, resampling)[0, 0], *interval))
     p, gain, low, high = np.array(rows).T
     # Cross-validation is unbiased for the expected gain, so the studies' mean stands for it.
@@ -176,65 +177,60 @@ def _print_row(name: str, *shares: float) -> None:
     print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
 
-def print_false_positives(options: argparse.Namespace) -> None:
-    sizes = options.studies, options.resamples
+def print_false_positives(studies: int) -> None:
     _print_header("no true effect", "`p_maxstat`", "`p_bonferroni`", "`partial_p_maxstat`")
     for name, world in CORPORA.items():
-        plain = false_positives(replace(world, length=False).draw, *sizes, partial=False)
-        partial = false_positives(world.draw, *sizes, partial=True)
+        plain = false_positives(replace(world, length=False).draw, studies, partial=False)
+        partial = false_positives(world.draw, studies, partial=True)
         _print_row(name, *plain, partial["maxstat"])
 
 
-def print_real(options: argparse.Namespace) -> None:
-    for paths in options.real:
-        agreement, sentences = _read_real(paths)
-        title = f"{len(sentences):,} sentences, {agreement.shape[1] - 1} real pairs"
-        _print_header(title, "`partial_p_maxstat`", "`partial_p_bonferroni`")
-        for name, curve in CURVES.items():
-            draw = real_world(agreement, sentences, curve)
-            _print_row(
-                name, *false_positives(draw, options.studies, options.resamples, partial=True)
-            )
+def print_real(studies: int, paths: list[Path]) -> None:
+    agreement, sentences = _read_real(paths)
+    title = f"{len(sentences):,} sentences, {agreement.shape[1] - 1} real pairs"
+    _print_header(title, "`partial_p_maxstat`", "`partial_p_bonferroni`")
+    for name, curve in CURVES.items():
+        draw = real_world(agreement, sentences, curve)
+        _print_row(name, *false_positives(draw, studies, partial=True))
 
 
-def _as_assumed(world: World, effect: float) -> World:
-    return replace(world, effect=effect, same_documents=0 < world.documents < 10)
+def _planted(world: World, effect: float) -> World:
+    return replace(world, effect=effect, same_documents=0 < world.documents < FEWEST_DOCUMENTS)
 
 
-def print_coverage(options: argparse.Namespace) -> None:
+def print_coverage(studies: int) -> None:
     _print_header("95% intervals cover", "ρ", "partial ρ")
     for name, world in CORPORA.items():
-        _print_row(name, *coverage(_as_assumed(world, -0.3), options.studies, options.resamples))
+        _print_row(name, *coverage(_planted(world, -0.3), studies))
 
 
-def print_power(options: argparse.Namespace) -> None:
-    _print_header("planted effect", "pair found", "gain found", "gain's interval covers")
+def print_power(studies: int) -> None:
+    _print_header("corpus: planted effect", "pair found", "gain found", "gain's interval covers")
     for name, world in CORPORA.items():
-        for effect in (0.0, -0.15, -0.3):
-            found = detection(_as_assumed(world, effect), options.studies, options.resamples)
+        for effect in (0.0, -0.3 if world.n > 100 else -0.5):
+            found = detection(_planted(world, effect), studies)
             _print_row(f"{name}: {effect:g}".replace("-", "−"), *found)
-
-
-TABLES = {
-    "null": print_false_positives,
-    "real": print_real,
-    "coverage": print_coverage,
-    "power": print_power,
-}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real", type=Path, nargs="+", action="append", default=[], metavar="PATH")
-    parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--resamples", type=int, default=200)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--real", type=Path, nargs="+", metavar="PATH")
+    parser.add_argument("--studies", type=int, help="a cell (default: 250 to 1,000, by table)")
+    parser.add_argument("--only", choices=["null", "real", "coverage", "power"])
     options = parser.parse_args()
-    error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies)
-    print(f"{options.studies:,} studies a cell: a true 5% or 95% shows within {error:.1%} of it.")
-    with threadpool_limits(1):
-        for table in options.tables:
-            TABLES[table](options)
+    tables = {
+        "null": (1000, print_false_positives),
+        "real": (1000, lambda studies: print_real(studies, options.real)),
+        "coverage": (400, print_coverage),
+        "power": (250, print_power),
+    }
+    for name, (default, show) in tables.items():
+        if options.only in (None, name) and (name != "real" or options.real):
+            studies = options.studies or default
+            error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / studies)
+            print(f"\n{studies:,} studies a cell: a true 5% or 95% shows within {error:.1%} of it.")
+            with threadpool_limits(1):
+                show(studies)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pandas as pd
 
 from horsa.report.notation import ALPHA
 from horsa.result.record import Record
+from horsa.stats.resampling import FEWEST_SENTENCES
 
 # An interval wider than this cannot tell no link from one of moderate size.
 _WIDE_INTERVAL = 0.4
@@ -115,8 +116,10 @@ def findings(record: Record) -> list[Finding]:
 def _why_untested(rows: pd.DataFrame, resamples: int, alpha: float) -> str | None:
     if not resamples:
         return "resampling was turned off (--resamples 0)"
+    if rows["n"].max() < FEWEST_SENTENCES:
+        return f"{rows['n'].max()} sentences are too few to tell"
     if rows["p_maxstat"].isna().all():
-        return f"{rows['n'].max():,} sentences are too few to tell"
+        return "nothing varies within the documents, which are too few to compare"
     if 1 / (resamples + 1) >= alpha:
         return f"{resamples:,} resamples are too few for any test to pass (raise --resamples)"
     return None

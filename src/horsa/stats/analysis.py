@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import config as numba_config
 from threadpoolctl import threadpool_limits
 
 from horsa.errors import notify, some_of
+from horsa.geometry.threads import thread_count
 from horsa.progress import Progress, silent
 from horsa.stats.anova import layer_anova
 from horsa.stats.baselines import baseline_rows, gain_row
@@ -26,11 +26,13 @@ from horsa.stats.options import AnalysisOptions
 from horsa.stats.resampling import Resampling
 from horsa.stats.steps import control_steps
 from horsa.stats.tables import COLUMNS, make_table
-from horsa.stats.targets import Target, check_names, make_targets
+from horsa.stats.targets import Target, check_analysis, make_targets
 
 __all__ = ["Analysis", "Inputs", "analyze", "check_analysis"]
 
 _STAGE = "Statistics"
+# Each thread holds a batch of resamples, so more would let memory grow with the machine.
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +41,6 @@ class Analysis:
 
     tables: dict[str, pd.DataFrame]
     summary: dict[str, Any]
-
-
-def check_analysis(columns: Sequence[str], options: AnalysisOptions) -> None:
-    """Refuse unknown targets and controls, given the names of the per-sentence columns."""
-    check_names(columns, options)
 
 
 def analyze(
@@ -82,13 +79,13 @@ def analyze(
             families.append(_family(predictors, targets, resampling).assign(kind=kind))
         rows["rivals"] = pd.concat(make_table("rivals", family) for family in families)
         advance()
-        gains = {}
-        rows["gains"] = []
-        for model, members in inputs.pairs_by_model().items():
-            for target in main:
-                if gain := cross_validate(pairs.select(members), target, resampling):
-                    gains[model, target.name] = gain
-                    rows["gains"].append(gain_row(model, target, gain))
+        gains = {
+            (model, target): gain
+            for model, members in inputs.pairs_by_model().items()
+            for target in main
+            if (gain := cross_validate(pairs.select(members), target, resampling))
+        }
+        rows["gains"] = [gain_row(*key, gain) for key, gain in gains.items()]
         for baseline in baselines:
             advance()
             rows["baselines"] += baseline_rows(baseline, main, length, gains, resampling)
@@ -108,7 +105,7 @@ def analyze(
 def _resampling(options: AnalysisOptions, threads: int | None) -> Iterator[Resampling]:
     # BLAS rounds differently for each number of threads, so it gets one, and we share the work.
     with threadpool_limits(1, user_api="blas"):
-        pool = ThreadPoolExecutor(threads or numba_config.NUMBA_DEFAULT_NUM_THREADS)
+        pool = ThreadPoolExecutor(min(thread_count(threads), _MOST_THREADS))
         try:
             yield Resampling(count=options.resamples, seed=options.seed, map=pool.map)
         finally:

@@ -8,7 +8,7 @@ import numpy as np
 
 from horsa.stats.blocks import Predictors
 from horsa.stats.correlation import estimate, within_few_documents, without_controls
-from horsa.stats.gain import Gain, cross_validate, mean_with_interval
+from horsa.stats.gain import Gain, cross_validate
 from horsa.stats.intervals import bootstrap_intervals
 from horsa.stats.maxstat import maxstat_p
 from horsa.stats.resampling import Resampling
@@ -28,7 +28,7 @@ class Baseline:
 
 
 def gain_row(model: str, target: Target, gain: Gain) -> Row:
-    mean, low, high = _interval(gain, target)
+    mean, low, high = gain.interval(target)
     return {
         "model": model,
         "target": target.name,
@@ -47,7 +47,7 @@ def baseline_rows(
     baseline: Baseline,
     targets: Sequence[Target],
     length: Target,
-    model_gains: Mapping[tuple[str, str], Gain],
+    model_gains: Mapping[tuple[str, Target], Gain],
     resampling: Resampling,
 ) -> Iterator[Row]:
     """Yield, for each target, the baseline's own best pairs, its gain and the model's advantage."""
@@ -66,7 +66,7 @@ def baseline_rows(
             **best,
             "rho_length": rho_length.get(best.get("pair", "")),
             **{f"partial_{name}": value for name, value in partial_best.items()},
-            **_compare(model_gains.get((baseline.model, target.name)), gain, target),
+            **_compare(model_gains.get((baseline.model, target)), gain, target),
         }
 
 
@@ -101,20 +101,12 @@ def _compare(model: Gain | None, baseline: Gain | None, target: Target) -> Row:
     row: Row = {"model_beats_baseline": False}
     if baseline is None:
         return row
-    row["gain"], row["gain_ci_low"], row["gain_ci_high"] = _interval(baseline, target)
+    row["gain"], row["gain_ci_low"], row["gain_ci_high"] = baseline.interval(target)
     if model is None:
         return row
-    # Both were held out in the same folds, so their errors are compared sentence by sentence.
-    row["advantage"], row["advantage_ci_low"], row["advantage_ci_high"] = mean_with_interval(
-        model.improvement - baseline.improvement,
-        target.units.labels,
-        model.fitting_variance + baseline.fitting_variance,
-    )
+    advantage = model.advantage_over(baseline, target)
+    row["advantage"], row["advantage_ci_low"], row["advantage_ci_high"] = advantage
     # Doing less harm than the baseline is no victory: the model's own gain must be positive.
-    _, least_gain, _ = _interval(model, target)
+    _, least_gain, _ = model.interval(target)
     row["model_beats_baseline"] = bool(least_gain > 0 and row["advantage_ci_low"] > 0)
     return row
-
-
-def _interval(gain: Gain, target: Target) -> tuple[float, float, float]:
-    return mean_with_interval(gain.improvement, target.units.labels, gain.fitting_variance)

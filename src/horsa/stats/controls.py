@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ class Design:
         numeric = [control.values for control in varied if not control.categorical]
         #: Numeric controls × sentences.
         self.ranks = np.array(numeric).reshape(-1, n)
-        self._splines = [_natural_splines(ranks, spline_df(n)) for ranks in self.ranks]
+        self._splines = [_natural_splines(r.min(), r.max(), spline_df(n)) for r in self.ranks]
         indicators = [_indicators(control.values) for control in varied if control.categorical]
         self._fixed = np.hstack([np.ones((n, 1)), *indicators])
         #: Sentences × degrees of freedom (the mean included), with orthonormal columns.
@@ -88,9 +89,10 @@ class Design:
         return values - (values @ self.basis) @ self.basis.T
 
 
-def _natural_splines(ranks: Floats, df: int) -> CubicSpline:
+@lru_cache(maxsize=256)
+def _natural_splines(lowest: float, highest: float, df: int) -> CubicSpline:
     # Each basis function is 1 at its own knot and 0 at the others; the mean replaces the first.
-    knots = np.linspace(ranks.min(), ranks.max(), df + 1)
+    knots = np.linspace(lowest, highest, df + 1)
     return CubicSpline(knots, np.eye(df + 1)[:, 1:], bc_type="natural")
 
 

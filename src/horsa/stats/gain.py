@@ -1,5 +1,6 @@
 """Does agreement predict held-out sentences better than the controls alone do?"""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -16,6 +17,11 @@ from horsa.stats.units import Labels
 # Otherwise a spline of `trial`, say, would be extrapolated wildly into a held-out document.
 _LEAST_SUPPORT = 0.05
 _NOTHING_LEFT = 1e-8
+# Held-out errors alone understate the variance, since the folds share their training sentences
+# and may choose different pairs. No unbiased estimate exists, so these two allowances were set
+# by simulation; benchmarks/simulation.py measures the coverage that they give.
+_OVERLAP = 1.25
+_INSTABILITY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +31,26 @@ class Gain:
     r2_controls: float
     pair: str
     pair_share: float
-    #: Per sentence, the fall in squared error over the target's variance; NaN if it took no part.
+    #: Repeats × sentences: the fall in squared error over the target's variance; NaN if left out.
     improvement: Floats
-    #: The variance of the mean improvement that comes from fitting, which sentences do not show.
-    fitting_variance: float
+    #: The variance, between repeats, of what the pair adds to a sentence's prediction.
+    instability: float
 
     @property
     def n(self) -> int:
-        return int((~np.isnan(self.improvement)).sum())
+        return int((~np.isnan(self.improvement[0])).sum())
+
+    def interval(self, target: Target) -> tuple[float, float, float]:
+        """Return the gain in R², and the ends of its 95% interval."""
+        return _mean_with_interval(self.improvement, target.units.labels, self.instability)
+
+    def advantage_over(self, other: "Gain", target: Target) -> tuple[float, float, float]:
+        """The same for the difference of two gains, whose sentences shared their folds."""
+        return _mean_with_interval(
+            self.improvement - other.improvement,
+            target.units.labels,
+            math.hypot(self.instability, other.instability),
+        )
 
 
 def cross_validate(pairs: Predictors, target: Target, resampling: Resampling) -> Gain | None:
@@ -60,30 +78,31 @@ def cross_validate(pairs: Predictors, target: Target, resampling: Resampling) ->
     errors, added, chosen = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
     errors, added = errors.reshape(folds.shape), added.reshape(folds.shape)
 
-    improvement = np.full(len(target.values), np.nan)
-    improvement[rows] = (errors**2 - (errors - added) ** 2).mean(axis=0)
+    improvement = np.full((len(folds), len(target.values)), np.nan)
+    improvement[:, rows] = errors**2 - (errors - added) ** 2
     ((best, times),) = Counter(chosen.tolist()).most_common(1)
     return Gain(
         r2_controls=float(1 - np.mean(errors**2)),
         pair=usable[best],
         pair_share=times / len(chosen),
         improvement=improvement,
-        fitting_variance=0.0,
+        instability=float(added.var(axis=0).mean()),
     )
 
 
-def mean_with_interval(
-    values: Floats, units: Labels, fitting_variance: float
+def _mean_with_interval(
+    improvement: Floats, units: Labels, instability: float
 ) -> tuple[float, float, float]:
-    """Return the mean of per-sentence values, and a 95% interval that respects the units."""
-    present = ~np.isnan(values)
+    present = ~np.isnan(improvement[0])
     if not present.any():
         return np.nan, np.nan, np.nan
-    values, units = values[present], units[present]
-    mean = float(values.mean())
-    deviations = np.bincount(units, weights=values - mean) / len(values)
-    half_width = critical_value(units) * np.sqrt(deviations @ deviations + fitting_variance)
-    return mean, mean - half_width, mean + half_width
+    improvement, units = improvement[:, present], units[present]
+    gains = improvement.mean(axis=1)
+    by_unit = np.array([np.bincount(units, row) for row in improvement - gains[:, np.newaxis]])
+    sampling = np.square(by_unit / len(units)).sum(axis=1).mean()
+    variance = _OVERLAP * sampling + gains.var(ddof=1) + (_INSTABILITY * instability) ** 2
+    gain, half_width = gains.mean(), critical_value(units) * np.sqrt(variance)
+    return gain, gain - half_width, gain + half_width
 
 
 def _varies(values: Floats) -> bool:

@@ -5,6 +5,7 @@ from a running count, with no sorting, and the regressions from weighted matrix 
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -68,7 +69,8 @@ def _standard_error(block: Block, resampling: Resampling) -> Floats:
         return np.array([(~np.isnan(z)).sum(axis=0), np.nansum(z, 0), np.nansum(z**2, 0)])
 
     # Summed in the tasks' order, so the result does not depend on the threads.
-    count, total, squares = sum(resampling.map(moments, batches(len(drawn), _RESAMPLES_PER_TASK)))
+    tasks = batches(len(drawn), _RESAMPLES_PER_TASK)
+    count, total, squares = reduce(np.add, resampling.map(moments, tasks))
     count = np.where(count >= max(2, len(drawn) / 2), count, np.nan)
     return np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
 

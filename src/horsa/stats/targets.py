@@ -11,7 +11,7 @@ from horsa.stats.controls import Control, Floats, read_control
 from horsa.stats.options import AnalysisOptions
 from horsa.stats.units import Labels, Units, find_units
 
-DEFAULT_CONTROLS = ("n_words", "word_length", "log_frequency", "trial", "surprisal")
+_DEFAULT_CONTROLS = ("n_words", "word_length", "log_frequency", "trial", "surprisal")
 # Among few documents, any beyond these are tiny, and share one level of the control.
 _MOST_DOCUMENT_LEVELS = 50
 
@@ -28,18 +28,18 @@ class Target:
     document: Control | None = None
 
 
-def control_names(columns: Sequence[str], options: AnalysisOptions) -> list[str]:
+def _control_names(columns: Sequence[str], options: AnalysisOptions) -> list[str]:
     """Return the chosen controls in order, with 'default' and 'none' resolved."""
     chosen = ("default",) if options.controls is None else options.controls
     if "none" in chosen and len(chosen) > 1:
         raise InputError("--control none cannot be combined with other controls. Leave it out.")
-    keywords = {"none": [], "default": [name for name in DEFAULT_CONTROLS if name in columns]}
+    keywords = {"none": [], "default": [name for name in _DEFAULT_CONTROLS if name in columns]}
     return list(dict.fromkeys(name for item in chosen for name in keywords.get(item, [item])))
 
 
-def check_names(columns: Sequence[str], options: AnalysisOptions) -> None:
+def check_analysis(columns: Sequence[str], options: AnalysisOptions) -> None:
     """Refuse targets and controls that are not among the per-sentence columns."""
-    controls = control_names(columns, options)
+    controls = _control_names(columns, options)
     usable = [column for column in columns if column not in ("sentence_id", "text")]
     for role, names in (("target", options.targets or ()), ("control", controls)):
         if unknown := [name for name in names if name not in usable]:
@@ -81,7 +81,7 @@ def make_targets(
 
 def _read_controls(sentences: pd.DataFrame, options: AnalysisOptions) -> list[Control]:
     controls = []
-    for name in control_names(list(sentences.columns), options):
+    for name in _control_names(list(sentences.columns), options):
         column = sentences[name]
         if column.nunique() < 2:
             notify(f"{name} does not vary between sentences, so it is not used as a control.")

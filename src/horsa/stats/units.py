@@ -38,8 +38,9 @@ class Units:
         """Say in one sentence how documents are respected."""
         start = "Intervals, max-statistic tests and folds"
         if self.kind == "sentences":
-            runs = f" ({self.count} runs of neighbours)" if self.count == _MOST_UNITS else ""
-            return f"The corpus names no documents. {start} take sentences{runs} as independent."
+            merged = self.count < np.count_nonzero(self.labels >= 0)
+            what = f"{self.count} runs of neighbouring sentences" if merged else "the sentences"
+            return f"As the corpus names no documents, {start.lower()} take {what} as independent."
         if self.kind == "documents":
             return (
                 f"{start} keep each of the {self.n_documents:,} documents whole, "
