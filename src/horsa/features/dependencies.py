@@ -21,7 +21,10 @@ BLOCK_SENTENCES = 256
 
 _UNUSED_COMPONENTS = ["ner", "lemmatizer", "attribute_ruler", "senter"]
 _HYPHENATED = re.compile(r"\b\w+(-\w+)+")
-_QUOTATION_MARK = re.compile(r"[“”„«»]|''|(?<![\w.])'(?=\w)|(?<=[.,;:!?])'(?!\w)")
+# Some corpora make two interest areas of "well- known"; "pre- and post-war" is meant as it is.
+_SPLIT_AT_HYPHEN = re.compile(r"(?<=\w)- (?=\w)(?!(?:and|or|to) )")
+_QUOTATION_MARK = re.compile(r"[“”„«»]|''|^'|(?<=[.,;:!?])'(?!\w)")
+_SINGLE_QUOTED = re.compile(r"(?<![\w.])'(\w(?:[^']|'\w)*)'(?!\w)")
 _REMEDY = (
     f"Run `python -m spacy download {MODEL}`, install conda-forge's spacy-model-{MODEL}, "
     "or give --trees."
@@ -51,7 +54,7 @@ def parse(
     starts = range(0, len(texts), BLOCK_SENTENCES)
     blocks = [texts[start : start + BLOCK_SENTENCES] for start in starts]
     # The first part changes whenever _parse_block comes to store something else for a text.
-    parser = ("dependencies 1", MODEL, parser_version(), metadata.version("spacy"))
+    parser = ("dependencies 2", MODEL, parser_version(), metadata.version("spacy"))
     for number, stored in run_cached(
         _parse_block,
         blocks,
@@ -85,18 +88,18 @@ def _parse_block(texts: Sequence[str]) -> Arrays:
 def _as_in_training(text: str) -> str:
     """Use the typography that the model knows best.
 
-    >>> _as_in_training("‘It’s the dogs’ bone,’ he said.")
-    '"It\\'s the dogs\\' bone," he said.'
+    >>> print(_as_in_training("‘It’s ours,’ said the dogs’ ‘owner’."))
+    "It's ours," said the dogs' "owner".
     """
-    text = " ".join(plain(text).split())
-    return _QUOTATION_MARK.sub('"', text)
+    text = _SPLIT_AT_HYPHEN.sub("-", " ".join(plain(text).split()))
+    return _QUOTATION_MARK.sub('"', _SINGLE_QUOTED.sub(r'"\1"', text))
 
 
 def _limit_sentence_starts(document: Any) -> Any:
     """Let the parser split a corpus's sentence only after a full stop, "!" or "?"."""
     after_stop = False
     for previous, token in pairwise(document):
-        after_stop = previous.text[-1] in ".!?" or (after_stop and previous.is_punct)
+        after_stop = not previous.text.strip(".!?") or (after_stop and previous.is_punct)
         if not after_stop:
             token.is_sent_start = False
     return document

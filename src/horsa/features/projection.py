@@ -25,6 +25,8 @@ SUBORDINATE_COORDINATION = 105  # [because it ran] and [because it sat]
 
 _SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}
 _AUXILIARIES = {"aux", "auxpass"}
+_SENTENCE_OPENERS = {"cc", "prep", "advcl", "intj"}
+_PREMODIFIERS = {"compound", "nmod", "amod"}
 _WH_TAGS = {"WDT", "WP", "WP$", "WRB"}
 _NOUN_TAGS = ("NN", "PRP", "CD", "DT", "WP")
 
@@ -74,7 +76,7 @@ class _Parse:
         return [sorted(members[level]) for level in sorted(members)]
 
     def _left_levels(self, head: int, left: list[int]) -> Iterator[int | None]:
-        is_verb = self._is_verb(head)
+        is_verb, has_subject = self._is_verb(head), self._has(head, _SUBJECTS)
         auxiliaries = [place for place in left if self.tokens[place].relation in _AUXILIARIES]
         for place in left:
             relation = self.tokens[place].relation
@@ -88,17 +90,28 @@ class _Parse:
                 yield CLAUSE
             elif relation == "punct" or (auxiliaries and auxiliaries[-1] < place):
                 yield None  # could [not] run
-            elif relation == "ccomp" and not self._reports_speech(head):
+            elif relation == "ccomp" and has_subject and not self._reports_speech(head):
                 yield CLAUSE_COORDINATION  # spaCy's label for "[it rained], so we left"
+            elif is_verb:
+                yield CLAUSE
             else:
-                yield CLAUSE if is_verb else BASE
+                yield MODIFIED_COORDINATION if relation in _SENTENCE_OPENERS else BASE
 
     def _right_levels(self, head: int, right: list[int]) -> Iterator[int | None]:
         modifier = MODIFIED if self.tokens[head].tag.startswith(_NOUN_TAGS) else BASE
+        # The parser often takes the subject of "It rained, said the man" for an object.
+        has_clause_before = any(
+            self.tokens[place].relation == "ccomp"
+            for place in self.dependents[head]
+            if place < head
+        )
+        is_inverted = has_clause_before and not self._has(head, _SUBJECTS)
         for place in right:
             relation = self.tokens[place].relation
             if relation in ("punct", "cc"):
                 yield None
+            elif relation in _SUBJECTS or (is_inverted and relation == "dobj"):
+                yield CLAUSE
             elif relation == "conj":
                 yield self._coordination_level(head, place)
                 modifier = MODIFIED_COORDINATION
@@ -150,6 +163,15 @@ def _treebank_heads(tokens: Sequence[Token]) -> list[int]:
     for place, token in enumerate(tokens):
         is_link = token.relation in ("conj", "cc", "punct")
         if is_link and token.head in continued and token.head < place:
+            heads[place] = heads[token.head]
+    # The words before a noun are siblings, where spaCy has "the [[mystery shopping] trips]".
+    for place, token in reversed(list(enumerate(tokens))):
+        in_compound = tokens[token.head].relation in ("compound", "nmod")
+        if (
+            token.relation in _PREMODIFIERS
+            and in_compound
+            and place < token.head < heads[token.head]
+        ):
             heads[place] = heads[token.head]
     # Closing punctuation belongs to the whole sentence, not to its last clause.
     roots = [place for place, head in enumerate(heads) if head == place]

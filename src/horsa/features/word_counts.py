@@ -12,14 +12,14 @@ import numpy as np
 from horsa.errors import InputError, some_of
 from horsa.features.words import CLITICS, FUSED, fold
 from horsa.files.streams import one_file, read_start
-from horsa.files.tables import Table, read_table
+from horsa.files.tables import read_table
 from horsa.files.text import read_text
 
 #: Column names, in order of preference. They cover the SUBTLEX lists.
-WORD_COLUMNS = ("word", "spelling", "token", "form", "term")
-COUNT_COLUMNS = ("count", "freqcount", "wffreqcount", "frequency", "freq", "n")
+WORD_COLUMNS = ("word", "words", "spelling", "token", "form", "term")
+COUNT_COLUMNS = ("count", "counts", "freqcount", "wffreqcount", "frequency", "freq", "n")
 
-_COUNT = "(?P<count>[0-9]{1,18})"
+_COUNT = r'"?(?P<count>[0-9]{1,18})(?:\.0)?"?'
 _BNC_LINE = re.compile(rf"{_COUNT}\s+(?P<word>\S+)\s+\S+\s+[0-9]+")
 _LIST_PATTERNS = [
     re.compile(pattern)
@@ -61,14 +61,12 @@ def read_word_counts(path: Path, language: str) -> WordCounts:
         return _read_bnc(path)
     pattern = _list_pattern([line.strip() for line in start.splitlines() if line.strip()])
     entries = list(_read_list(path, pattern) if pattern else _read_table(path))
-    # A spreadsheet's last row may add up the others.
+    if len(entries) >= 5 and all(count == row for row, (_, count) in enumerate(entries, start=1)):
+        raise InputError(f"{path} has ranks (1, 2, 3, ...) instead of counts. {_TABLE_ADVICE}")
     total = sum(count for _, count in entries)
-    if (
-        entries
-        and entries[-1][0].casefold() in ("", "total", "sum")
-        and entries[-1][1] == total / 2
-    ):
-        total -= entries.pop()[1]
+    last_word, last_count = entries[-1]
+    if last_word.casefold() in ("", "total", "sum") and last_count == total / 2:
+        total -= entries.pop()[1]  # a spreadsheet's last row, which adds up the others
     folded = ((fold(word.strip(), language), count) for word, count in entries)
     return _summed(folded, total, path, is_bnc=False)
 
@@ -140,30 +138,16 @@ def _read_list(path: Path, pattern: re.Pattern[str]) -> Iterator[tuple[str, floa
 
 def _read_table(path: Path) -> Iterator[tuple[str, float]]:
     table = read_table(path, expected=WORD_COLUMNS + COUNT_COLUMNS)
-    word_column, count_column = _find_columns(table)
-    counts = table.numbers(count_column)
-    if (wrong := ~(counts >= 0)).any():
-        raise InputError(
-            f"{table.place(int(wrong.argmax()), count_column)}: the count is missing or negative. "
-            "Correct it or remove the row. Counts must not be logarithms."
-        )
-    if re.search("log|lg|zipf", count_column, re.IGNORECASE) or (
-        1 < counts.max() < 10 and (counts % 1).any()
-    ):
-        raise InputError(
-            f"{path}: the column {count_column} looks like logarithms. {_TABLE_ADVICE}"
-        )
-    return zip(table.text(word_column).tolist(), counts.tolist(), strict=True)
-
-
-def _find_columns(table: Table) -> tuple[str, str]:
     word = next(filter(None, map(table.find, WORD_COLUMNS)), None)
     count = next(filter(None, map(table.find, COUNT_COLUMNS)), None)
-    if word and count:
-        return word, count
-    if len(table.columns) == 2:
-        word, count = sorted(table.columns, key=table.is_numeric)
-        # A number for a name is a first row that was taken for the header.
-        if table.is_numeric(count) and not table.is_numeric(word) and count[0].isalpha():
-            return word, count
-    raise InputError(f"{table.name} has the columns {some_of(table.columns, 10)}. {_TABLE_ADVICE}")
+    if word is None or count is None:
+        raise InputError(f"{path} has the columns {some_of(table.columns, 10)}. {_TABLE_ADVICE}")
+    counts = table.numbers(count)
+    if (wrong := ~(counts >= 0)).any():
+        raise InputError(
+            f"{table.place(int(wrong.argmax()), count)}: the count is missing or negative. "
+            "Correct it or remove the row. Counts must not be logarithms."
+        )
+    if 1 < counts.max() < 10 and (counts % 1).any():
+        raise InputError(f"{path}: the column {count} looks like logarithms. {_TABLE_ADVICE}")
+    return zip(table.text(word).tolist(), counts.tolist(), strict=True)
