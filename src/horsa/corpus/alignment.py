@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ class Alignment:
 def align(
     frame: pd.DataFrame, texts: Mapping[str, Words], source: Source, *, exact: bool
 ) -> Alignment:
-    """Find each row's word. `frame` is sorted by passage, reader and position.
+    """Find each row's word. `frame` is sorted by reader, passage and position.
 
     With `exact`, case and punctuation count, and a reading that fits nowhere is an error.
     """
@@ -81,11 +82,12 @@ def align(
     version_of, versions = _versions(frame, starts, lengths)
     key: Callable[[Words], Words] = tuple if exact else lambda words: tuple(map(bare, words))
     ids = frame["passage"].cat.categories.tolist()
+    known = set(ids)
+    ids += [name for name in texts if name not in known]
     shown = [Shown((), None)] * len(ids)
-    for passage, group in groupby(versions, lambda version: version.passage):
+    by_passage = attrgetter("passage")
+    for passage, group in groupby(sorted(versions, key=by_passage), by_passage):
         shown[passage] = _shown(list(group), key)
-    ids += [name for name in texts if name not in set(ids)] if texts else []
-    shown += [Shown((), None)] * (len(ids) - len(shown))
     shown = [Shown(texts[n], None) if n in texts else s for n, s in zip(ids, shown, strict=True)]
 
     targets, places = _place(versions, shown, key, exact=exact)
@@ -106,15 +108,18 @@ def align(
     used = np.bincount(target[~lost], minlength=len(ids)) > 0
     sizes = np.array([len(passage.words) for passage in shown]) * used
     first_place = np.cumsum([0, *(len(version.words) for version in versions)])
-    index = places[np.repeat(first_place[version_of], lengths) + ranks_in_runs(starts, len(frame))]
-    index[np.repeat(lost, lengths)] = NOWHERE
-    placed = np.add.reduceat(index != NOWHERE, starts, dtype=np.int64)
+    index = np.repeat(first_place[version_of] - starts, lengths)
+    index += np.arange(len(frame))
+    slots = places[index]
+    nowhere = (slots == NOWHERE) | np.repeat(lost, lengths)
+    placed = lengths - np.add.reduceat(nowhere, starts, dtype=np.int64)
     _report_partial(frame, starts, np.where(lost, 0, sizes[target] - placed), source)
-    offsets = np.repeat((np.cumsum(sizes) - sizes)[target], lengths)
+    slots += np.repeat((np.cumsum(sizes) - sizes)[target], lengths)
+    slots[nowhere] = NOWHERE
     return Alignment(
         ids=[name for name, keep in zip(ids, used, strict=True) if keep],
         passages=[passage.words for passage, keep in zip(shown, used, strict=True) if keep],
-        slots=np.where(index == NOWHERE, NOWHERE, offsets + index),
+        slots=slots,
         moved=np.repeat(moved, lengths),
     )
 
@@ -124,8 +129,7 @@ def _versions(
 ) -> tuple[Indices, list[Version]]:
     passages, words = frame["passage"].array.codes, frame["word"].array.codes
     positions = frame["position"].to_numpy() if "position" in frame else None
-    columns = [passages, words] if positions is None else [passages, words, positions]
-    version_of = sequence_numbers(starts, *columns)
+    version_of = sequence_numbers(starts, passages, words, positions)
     _, first, counts = np.unique(version_of, return_index=True, return_counts=True)
     readers = codes_of(frame, "reader")[starts]
     coverage = np.zeros(len(first), np.int64)
@@ -147,7 +151,7 @@ def _versions(
 
 
 def _shown(versions: Sequence[Version], key: Callable[[Words], Words]) -> Shown:
-    """Settle a passage's words: all that its readers have, if they agree, or else the majority's."""
+    """Settle a passage's words: all that its readers have if they agree, else the majority's."""
     votes: Counter[Words] = Counter()
     for version in versions:
         votes[version.words] += version.readers

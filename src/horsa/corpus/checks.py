@@ -40,8 +40,7 @@ def settle_language(contents: Contents, source: Source) -> str:
 def problems(contents: Contents, layout: Format, source: Source) -> Iterator[str]:
     """Yield the reasons why a corpus cannot be analysed."""
     words = list(islice(chain.from_iterable(contents.words), 20_000))
-    single = sum(len(bare(word)) <= 1 for word in words)
-    if layout.name == "dataviewer" and single > 0.85 * len(words):
+    if layout.name == "dataviewer" and np.mean([len(bare(word)) <= 1 for word in words]) > 0.85:
         yield (
             f"{source}: the interest areas are not words, but single characters "
             f"({' '.join(words[:8])} …). Export the report again with one area per word."

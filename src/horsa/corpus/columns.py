@@ -43,7 +43,7 @@ def plan_columns(table: TableFile, layout: Format, options: ReadOptions, *, file
     by_file = layout.columns.get("reader") == FILE_NAME or (
         files > 1 and not any(FILE_NAME in names for names in roles.values())
     )
-    if "reader" not in roles and by_file and "text" not in roles:
+    if "reader" not in roles and by_file:
         roles["reader"] = (FILE_NAME,)
     taken = {part for names in roles.values() for part in names}
     measures = {

@@ -13,11 +13,41 @@ from horsa.files.cells import from_codes, recode
 Indices = NDArray[np.int64]
 
 
-def codes_of(frame: pd.DataFrame, column: str) -> Indices:
-    """Return a column's codes, or zeros if the frame lacks it."""
-    if column not in frame:
-        return np.zeros(len(frame), np.int64)
-    return frame[column].array.codes.astype(np.int64)
+# Large odd numbers, which keep the terms of a hash apart.
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
+
+
+def codes_of(frame: pd.DataFrame, column: str) -> NDArray[Any]:
+    """Return a column's codes, which may be as narrow as a byte, or zeros if it is absent."""
+    return frame[column].array.codes if column in frame else np.zeros(len(frame), np.int8)
+
+
+def paired(major: NDArray[Any], minor: NDArray[Any]) -> Indices:
+    """Combine two columns of codes into one that sorts as they do."""
+    keys = major.astype(np.int64)
+    keys *= int(minor.max()) + 1
+    keys += minor
+    return keys
+
+
+def stable_order(keys: Indices) -> Indices:
+    """Return the order that sorts non-negative keys, keeping equal ones as they stand."""
+    rows, bits = np.arange(len(keys)), len(keys).bit_length()
+    if (keys[1:] >= keys[:-1]).all():
+        return rows
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    # Sorting values, with the row in their low bits, is several times faster than argsort.
+    rows |= keys << bits
+    rows.sort()
+    rows &= (1 << bits) - 1
+    return rows
+
+
+def take_rows(frame: pd.DataFrame, order: Indices) -> pd.DataFrame:
+    """Return some rows in a given order, without a copy if that changes nothing."""
+    unchanged = len(order) == len(frame) and (order[1:] > order[:-1]).all()
+    return (frame if unchanged else frame.take(order)).reset_index(drop=True)
 
 
 def constant(value: str, length: int) -> pd.Categorical:
@@ -91,13 +121,24 @@ def run_lengths(starts: Indices, total: int) -> Indices:
 
 def ranks_in_runs(starts: Indices, total: int) -> Indices:
     """Number the rows of each run from 0."""
-    return np.arange(total) - np.repeat(starts, run_lengths(starts, total))
+    ranks = np.arange(total)
+    ranks -= np.repeat(starts, run_lengths(starts, total))
+    return ranks
 
 
-def sequence_numbers(starts: Indices, *columns: NDArray[Any]) -> Indices:
-    """Give runs of rows the same number if their columns hold the same sequences."""
-    # Equal 64-bit hashes stand for equal sequences; a million runs collide once in 10⁷ corpora.
-    mixed = pd.util.hash_array(ranks_in_runs(starts, len(columns[0])) + 1)
-    for column in columns:
-        mixed = pd.util.hash_array(mixed + np.asarray(column, np.float64).view(np.uint64))
-    return pd.factorize(np.add.reduceat(mixed, starts))[0]
+def sequence_numbers(
+    starts: Indices,
+    owners: NDArray[Any],
+    words: NDArray[Any],
+    positions: NDArray[Any] | None = None,
+) -> Indices:
+    """Give runs of rows one number if they have the same owner, words and positions."""
+    # Equal 64-bit hashes stand for equal runs: a million runs collide once in 10⁷ corpora.
+    mixed = ranks_in_runs(starts, len(words)).view(np.uint64)
+    mixed += np.uint64(1)
+    mixed *= _MIXERS[0]
+    mixed += (words.astype(np.uint64) + np.uint64(1)) * _MIXERS[1]
+    if positions is not None:
+        mixed += positions.view(np.uint64)
+    sums = np.add.reduceat(pd.util.hash_array(mixed), starts)
+    return pd.factorize(sums + owners[starts].astype(np.uint64) * _MIXERS[2])[0]

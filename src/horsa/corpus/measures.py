@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.corpus.description import TOTAL
-from horsa.corpus.labels import Indices, changes
+from horsa.corpus.labels import Indices, changes, run_lengths
 from horsa.errors import InputError, some_of
 
 Floats = NDArray[np.float64]
@@ -55,8 +55,7 @@ def per_reader(
 ) -> pd.DataFrame:
     """Return one row per reader and sentence, from rows that are sorted by both."""
     readers, sentences = word_readings["reader"].array, word_readings["sentence_id"].array
-    is_first = changes(readers.codes, sentences.codes)
-    starts, groups = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    starts = np.flatnonzero(changes(readers.codes, sentences.codes))
     columns = {
         "reader": readers.categories[readers.codes[starts]],
         "sentence_id": sentences.categories[sentences.codes[starts]],
@@ -68,7 +67,7 @@ def per_reader(
         columns[name], columns[f"{name}_sum"] = _mean_and_sum(
             word_readings[name].to_numpy(),
             _skipped(word_readings, name),
-            groups,
+            starts,
             n_words[sentences.codes[starts]],
         )
         has_value |= ~np.isnan(columns[name])
@@ -95,17 +94,22 @@ def _readers(word_readings: pd.DataFrame, readings: pd.DataFrame, excluded: list
 def _from_words(word_readings: pd.DataFrame, excluded: list[str]) -> pd.DataFrame:
     sentences = word_readings["sentence_id"].astype("category").array
     positions = word_readings["position"].to_numpy()
-    n_words = np.zeros(len(sentences.categories), positions.dtype)
+    # At least one slot each, so that a sentence without rows comes out as missing.
+    n_words = np.ones(len(sentences.categories), positions.dtype)
     np.maximum.at(n_words, sentences.codes, positions)
-    slots = (np.cumsum(n_words, dtype=np.int64) - n_words)[sentences.codes] + positions - 1
-    owners = np.repeat(np.arange(len(n_words)), n_words)
+    starts = np.cumsum(n_words, dtype=np.int64) - n_words
+    slots = (starts - 1)[sentences.codes]
+    slots += positions
     kept = ~word_readings["reader"].isin(excluded).to_numpy() if excluded else slice(None)
+    slots = slots[kept]
+    rows_per_slot = np.bincount(slots, minlength=n_words.sum())
     columns = {}
     for name in value_columns(word_readings):
-        means, _ = _mean(word_readings[name].to_numpy()[kept], slots[kept], len(owners))
-        skipped = np.zeros(len(owners), bool)
-        skipped[slots[kept][_skipped(word_readings, name)[kept]]] = True
-        columns[name], columns[f"{name}_sum"] = _mean_and_sum(means, skipped, owners, n_words)
+        means = _word_means(word_readings[name].to_numpy()[kept], slots, rows_per_slot)
+        skipped = np.zeros(len(means), bool)
+        if np.isnan(means).any():
+            skipped[slots[_skipped(word_readings, name)[kept]]] = True
+        columns[name], columns[f"{name}_sum"] = _mean_and_sum(means, skipped, starts, n_words)
     return pd.DataFrame(columns, index=pd.Index(sentences.categories, dtype="str"))
 
 
@@ -113,18 +117,26 @@ def _skipped(word_readings: pd.DataFrame, name: str) -> NDArray[np.bool_]:
     return word_readings["skipped" if name == TOTAL else "first_pass_skipped"].to_numpy()
 
 
-def _mean(values: Floats, groups: Indices, size: int) -> tuple[Floats, Floats]:
-    """Return each group's mean and sum, of the values that are not missing."""
-    present = ~np.isnan(values)
-    sums = np.bincount(groups, np.where(present, values, 0), size)
-    counts = np.bincount(groups, present, size)
-    return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), sums
+def _word_means(values: Floats, slots: Indices, rows_per_slot: Indices) -> Floats:
+    """Average each word over the readers who have a value for it."""
+    size, missing = len(rows_per_slot), np.isnan(values)
+    sums = np.bincount(slots, np.where(missing, 0, values) if missing.any() else values, size)
+    return _ratio(sums, rows_per_slot - np.bincount(slots[missing], minlength=size))
 
 
 def _mean_and_sum(
-    values: Floats, skipped: NDArray[np.bool_], groups: Indices, n_words: Indices
+    values: Floats, skipped: NDArray[np.bool_], starts: Indices, n_words: Indices
 ) -> tuple[Floats, Floats]:
-    """A skipped word adds nothing to a sum, but a missing one leaves it unknown."""
-    means, sums = _mean(values, groups, len(n_words))
-    known = np.bincount(groups, skipped | ~np.isnan(values), len(n_words))
-    return means, np.where((known == n_words) & ~np.isnan(means), sums, np.nan)
+    """Reduce runs of words. A skipped word adds nothing to a sum; a missing one voids it."""
+    missing = np.isnan(values)
+    counts = known = run_lengths(starts, len(values))
+    if missing.any():
+        values = np.where(missing, 0, values)
+        known = counts - np.add.reduceat(missing & ~skipped, starts, dtype=np.int64)
+        counts = counts - np.add.reduceat(missing, starts, dtype=np.int64)
+    sums = np.add.reduceat(values, starts)
+    return _ratio(sums, counts), np.where((known == n_words) & (counts > 0), sums, np.nan)
+
+
+def _ratio(sums: Floats, counts: Indices) -> Floats:
+    return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)

@@ -117,6 +117,6 @@ OPEN_CORPORA = {
 def fetch_corpus(name: str) -> list[Path]:
     """Return an open corpus's files, downloading those that the cache lacks."""
     corpus = OPEN_CORPORA[name]
-    paths = [fetch(download, Cache("corpora").folder / name) for download in corpus.downloads]
+    paths = fetch(corpus.downloads, Cache("corpora").folder / name)
     notify(f"Please cite {corpus.citation} Licence: {corpus.licence}.")
     return paths

@@ -51,11 +51,8 @@ def _by_words(frame: pd.DataFrame, values: Sequence[str], source: Source) -> pd.
     parts = [as_text(frame["trial"]), *(frame[c].array for c in ("document",) if c in frame)]
     frame = first_readings(frame.assign(passage=joined(parts)), values, source, sort_ids=True)
     starts = np.flatnonzero(changes(reading_keys(frame)))
-    same = sequence_numbers(starts, codes_of(frame, "document"), codes_of(frame, "word"))
     # They are numbered as the first reader met them, whatever the order of the rows.
-    by_reader = np.argsort(codes_of(frame, "reader")[starts], kind="stable")
-    numbers = np.empty(len(starts), np.int64)
-    numbers[by_reader] = pd.factorize(same[by_reader])[0]
+    numbers = sequence_numbers(starts, codes_of(frame, "document"), codes_of(frame, "word"))
     readers = np.bincount(numbers)
     alone = np.count_nonzero(readers == 1) if readers.max() > 1 else 0
     notify(
@@ -65,4 +62,4 @@ def _by_words(frame: pd.DataFrame, values: Sequence[str], source: Source) -> pd.
     )
     ids = [str(number + 1) for number in range(len(readers))]
     frame["passage"] = from_codes(np.repeat(numbers, run_lengths(starts, len(frame))), ids)
-    return frame.take(np.argsort(reading_keys(frame), kind="stable"))
+    return frame

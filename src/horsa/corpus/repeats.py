@@ -11,20 +11,23 @@ from horsa.corpus.labels import (
     changes,
     codes_of,
     in_order,
-    ranks_in_runs,
+    paired,
     run_lengths,
     sequence_numbers,
+    stable_order,
+    take_rows,
 )
 from horsa.corpus.source import Source
 from horsa.errors import InputError, notify
 
 Mask = NDArray[np.bool_]
 
+_ROWS_THAT_SHOW_THE_ORDER = 100_000
+
 
 def reading_keys(frame: pd.DataFrame) -> Indices:
-    """Number each pair of a passage and a reader, in that order."""
-    readers = codes_of(frame, "reader")
-    return codes_of(frame, "passage") * (readers.max() + 1) + readers
+    """Number each pair of a reader and a passage, in that order."""
+    return paired(codes_of(frame, "reader"), codes_of(frame, "passage"))
 
 
 def whose(frame: pd.DataFrame, row: int) -> str:
@@ -36,19 +39,16 @@ def whose(frame: pd.DataFrame, row: int) -> str:
 def first_readings(
     frame: pd.DataFrame, values: Sequence[str], source: Source, *, sort_ids: bool
 ) -> pd.DataFrame:
-    """Sort rows by passage, reader and position, and drop repeated rows and re-readings."""
-    frame = frame.assign(passage=in_order(frame["passage"].array, natural=sort_ids))
+    """Sort rows by reader, passage and position, and drop repeated rows and re-readings."""
+    shuffled = "position" in frame and _is_shuffled(frame.iloc[:_ROWS_THAT_SHOW_THE_ORDER])
+    if shuffled and not sort_ids:
+        notify("The rows are not in reading order, so the sentences are in the order of their ids.")
+    frame = frame.assign(passage=in_order(frame["passage"].array, natural=sort_ids or shuffled))
     if "reader" in frame:
         frame["reader"] = in_order(frame["reader"].array, natural=True)
     order = _reading_order(frame)
-    keys = reading_keys(frame)[order]
-    shuffled = "position" in frame and _is_shuffled(keys, frame["position"].to_numpy(), order)
-    if shuffled and not sort_ids:
-        notify(
-            "The rows are not in reading order, so the sentences were put in order of their ids."
-        )
-        return first_readings(frame, values, source, sort_ids=True)
-    frame = frame.take(order).reset_index(drop=True)
+    frame = take_rows(frame, order)
+    keys = reading_keys(frame)
     if "position" in frame:
         repeated, reread = _by_position(frame, keys, order, values, source, shuffled=shuffled)
     else:
@@ -66,22 +66,21 @@ def first_readings(
 
 def _reading_order(frame: pd.DataFrame) -> Indices:
     keys = reading_keys(frame)
-    order = np.argsort(keys, kind="stable")
-    within = [frame[name].to_numpy() for name in ("trial", "position") if name in frame]
-    if not within:
+    if "position" in frame:
+        keys = paired(keys, pd.factorize(frame["position"].to_numpy(), sort=True)[0])
+    order = stable_order(keys)
+    if "trial" not in frame:
         return order
-    # Most files list each reading in order already, which saves a far slower sort.
-    steps = np.diff(within[-1][order])
-    ascending = steps > 0 if "position" in frame else steps >= 0
-    if (ascending | changes(keys[order])[1:]).all():
-        return order
-    return np.lexsort([*within, keys])
+    trials = frame["trial"].to_numpy()
+    ties = np.flatnonzero(~changes(keys[order]))
+    in_time = not (trials[order[ties]] < trials[order[ties - 1]]).any()
+    return order if in_time else np.lexsort([trials, keys])
 
 
-def _is_shuffled(keys: Indices, positions: NDArray[np.float64], order: Indices) -> bool:
-    firsts = changes(keys, positions[order])
-    inside = ~changes(keys[firsts])[1:]
-    return bool(np.count_nonzero((np.diff(order[firsts]) < 0) & inside) > inside.sum() / 5)
+def _is_shuffled(frame: pd.DataFrame) -> bool:
+    places = pd.DataFrame({"key": reading_keys(frame), "position": frame["position"].to_numpy()})
+    steps = places.drop_duplicates().groupby("key")["position"].diff().dropna()
+    return bool((steps < 0).sum() > len(steps) / 5)
 
 
 def _same(frame: pd.DataFrame, values: Sequence[str], rows: Indices, others: Indices) -> Mask:
@@ -116,7 +115,8 @@ def _by_position(
             f"{source}: {whose(frame, row)} has both {frame['word'].iloc[first][:60]!r} and "
             f"{frame['word'].iloc[row][:60]!r} in one place. If ids restart in each text, name it "
             "with --column document=NAME; if the file mixes conditions, choose one with --where; "
-            "if it has several readers, name them with --column reader=NAME."
+            "if it has several readers, name them with --column reader=NAME; or else correct "
+            "the positions."
         )
     later = np.zeros(len(rows), bool)
     if "trial" in frame:
@@ -149,16 +149,14 @@ def _by_order(
     words = codes_of(frame, "word")
     starts = np.flatnonzero(changes(keys))
     lengths = run_lengths(starts, len(frame))
-    reading = np.repeat(np.arange(len(starts)), lengths)
-    ranks = ranks_in_runs(starts, len(frame))
     reread = np.zeros(len(frame), bool)
-    restarts = (words == words[starts][reading]) & (ranks > 0)
+    restarts = words == np.repeat(words[starts], lengths)
+    restarts[starts] = False
     if "trial" in frame:
         begun = np.cumsum(restarts & changes(np.nan_to_num(frame["trial"].to_numpy())))
-        reread = begun > begun[starts][reading]
+        reread = begun > np.repeat(begun[starts], lengths)
     repeated = _doubled_rows(frame, keys, starts, values, source)
-    for row in _second_passes(frame, restarts & ~reread & ~repeated, starts, reading):
-        start, end = starts[reading[row]], starts[reading[row]] + lengths[reading[row]]
+    for start, row, end in _second_passes(frame, restarts & ~reread & ~repeated, starts):
         rows = np.arange(row, end)
         is_copy = _same(frame, values, rows, rows - (row - start)).all()
         if not is_copy and "reader" not in frame:
@@ -172,28 +170,24 @@ def _by_order(
 
 
 def _second_passes(
-    frame: pd.DataFrame, restarts: Mask, starts: Indices, reading: Indices
-) -> list[int]:
-    """Find the rows at which a reading goes through all its words again."""
+    frame: pd.DataFrame, restarts: Mask, starts: Indices
+) -> list[tuple[int, int, int]]:
+    """Find readings that go through all their words again: the start, restart and end of each."""
     words, lengths = codes_of(frame, "word"), run_lengths(starts, len(frame))
+    shortest = _shortest(codes_of(frame, "passage")[starts], lengths)
     rows = np.flatnonzero(restarts)
-    periods = rows - starts[reading[rows]]
-    rows = rows[lengths[reading[rows]] % periods == 0]
-    rows = rows[words[rows - 1] == words[(starts + lengths - 1)[reading[rows]]]]
-    passages = codes_of(frame, "passage")[starts]
-    shortest = np.full(passages.max() + 1, len(frame))
-    np.minimum.at(shortest, passages, lengths)
-    found: dict[int, int] = {}
-    for row in rows.tolist():
-        number = int(reading[row])
-        start, end = starts[number], starts[number] + lengths[number]
+    readings = np.searchsorted(starts, rows) - 1
+    firsts, ends = starts[readings], (starts + lengths)[readings]
+    fits = (lengths[readings] % (rows - firsts) == 0) & (words[rows - 1] == words[ends - 1])
+    found: dict[int, tuple[int, int, int]] = {}
+    for reading, start, row, end in np.column_stack([readings, firsts, rows, ends])[fits].tolist():
         period = row - start
-        if number in found or (words[row:end] != words[start : end - period]).any():
+        if reading in found or (words[row:end] != words[start : end - period]).any():
             continue
         # "no no" may be the sentence itself, unless someone read just "no".
-        is_whole = period >= 3 or period == shortest[passages[number]]
+        is_whole = period >= 3 or period == shortest[reading]
         if is_whole or frame["word"].iloc[row - 1].endswith((".", "?")):
-            found[number] = row
+            found[reading] = start, row, end
     return list(found.values())
 
 
@@ -209,20 +203,14 @@ def _doubled_rows(
         return doubled
     lengths = run_lengths(starts, len(frame))
     passages = codes_of(frame, "passage")
-    as_given = sequence_numbers(starts, passages, words)
-    # One hash over both versions, so that their numbers can be compared.
-    kept = np.flatnonzero(~doubled)
-    both = sequence_numbers(
-        np.concatenate([starts, len(frame) + np.flatnonzero(changes(keys[kept]))]),
-        np.concatenate([passages, passages[kept]]),
-        np.concatenate([words, words[kept]]),
-    )[len(starts) :]
-    votes = np.bincount(as_given, minlength=both.max() + 1)
     copies = np.add.reduceat(doubled, starts, dtype=np.int64)
-    all_doubled = (2 * copies >= lengths) & (lengths - copies > 1)
-    sure = doubled & np.repeat(all_doubled | (votes[both] >= votes[as_given]), lengths)
-    timed = np.nan_to_num(frame[values[0]].to_numpy()) != 0 if values else False
-    if unsure := np.flatnonzero(doubled & ~sure & timed).tolist():
+    in_pairs = np.logical_and.reduceat(doubled | np.roll(doubled, -1), starts)
+    is_sure = in_pairs & (lengths - copies > 1)
+    if (lengths > _shortest(passages[starts], lengths)).any():
+        is_sure |= _others_agree(passages, words, keys, starts, doubled)
+    sure = doubled & np.repeat(is_sure, lengths)
+    # Two skipped words in a row have equal values as a matter of course.
+    if unsure := np.flatnonzero(doubled & ~sure & (frame[values[0]].to_numpy() > 0)).tolist():
         notify(
             f"Rows that equal the row before were kept as words written twice: {len(unsure):,} "
             f"(first: {whose(frame, unsure[0])}, {frame['word'].iloc[unsure[0]]!r}). "
@@ -231,16 +219,34 @@ def _doubled_rows(
     return sure
 
 
+def _others_agree(
+    passages: Indices, words: Indices, keys: Indices, starts: Indices, doubled: Mask
+) -> Mask:
+    """Mark the readings that have as many like them without their doubled rows as with them."""
+    kept = np.flatnonzero(~doubled)
+    as_given, undoubled = sequence_numbers(
+        np.concatenate([starts, len(words) + np.flatnonzero(changes(keys[kept]))]),
+        np.concatenate([passages, passages[kept]]),
+        np.concatenate([words, words[kept]]),
+    ).reshape(2, -1)
+    votes = np.bincount(as_given, minlength=undoubled.max() + 1)
+    return votes[undoubled] >= votes[as_given]
+
+
+def _shortest(passages: Indices, lengths: Indices) -> Indices:
+    """Return for each reading the length of the shortest reading of its passage."""
+    return pd.Series(lengths).groupby(passages).transform("min").to_numpy()
+
+
 def _check_unbroken(
     frame: pd.DataFrame, keys: Indices, order: Indices, kept: Mask, source: Source
 ) -> None:
     """Refuse a sentence whose rows lie apart, since two sentences may share its id."""
+    if (order[1:] > order[:-1]).all():
+        return
     rows = np.flatnonzero(kept)
-    in_file = np.empty(len(frame), np.int64)
-    in_file[order] = np.arange(len(frame))
-    in_file = in_file[kept[in_file]]
-    by_reader = in_file[np.argsort(codes_of(frame, "reader")[in_file], kind="stable")]
-    blocks = by_reader[changes(keys[by_reader])]
+    in_file = rows[stable_order(paired(codes_of(frame, "reader")[rows], order[rows]))]
+    blocks = in_file[changes(keys[in_file])]
     if len(blocks) > changes(keys[rows]).sum():
         row = blocks[pd.Index(keys[blocks]).duplicated().argmax()]
         raise InputError(

@@ -1,9 +1,9 @@
 """Cutting passages into sentences, and describing each."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,12 @@ from horsa.corpus.source import Source
 from horsa.errors import InputError, notify
 from horsa.files import limits
 
-_ENDS_A_SENTENCE = re.compile(r"[.!?…。！？]['\"’”»)\]]*$")
 _QUOTES = "'\"‘’“”„«»`"
-# A no-break space joins what it stands between.
-_WORD = re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 
 def split_words(text: str) -> Words:
     """Split a sentence at white space."""
-    return tuple(word for word in _WORD.findall(text) if not word.isspace())
+    return tuple(text.split())
 
 
 def sentence_starts(words: Words, language: str) -> list[int]:
@@ -63,7 +60,8 @@ def cut_passages(
         own = [] if labels is None else labels[offset : offset + len(words)]
         offset += len(words)
         if any(own):
-            for label, run in groupby(zip(_filled(own, words), words, strict=True), lambda x: x[0]):
+            labelled = zip(_filled(own, words, language), words, strict=True)
+            for label, run in groupby(labelled, itemgetter(0)):
                 if not sentences or sentences[-1][0] != label:  # else it runs over two screens
                     sentences.append((label, []))
                 sentences[-1][1].extend(word for _, word in run)
@@ -78,20 +76,16 @@ def cut_passages(
     return _distinct([name for name, _ in sentences]), [tuple(words) for _, words in sentences]
 
 
-def _filled(labels: Sequence[str], words: Words) -> list[str]:
-    """Give words without a sentence id that of a neighbour, as the punctuation suggests."""
+def _filled(labels: Sequence[str], words: Words, language: str) -> list[str]:
+    """Give words without a sentence id that of a neighbour, as the splitter suggests."""
     filled, start = list(labels), 0
+    turns = [] if all(labels) else sentence_starts(words, language)
     for has_label, run in groupby(labels, bool):
         end = start + len(list(run))
         if not has_label:
             before = labels[start - 1] if start else labels[end]
             after = labels[end] if end < len(labels) else before
-            stops = [
-                i + 1 for i in range(max(start - 1, 0), end) if _ENDS_A_SENTENCE.search(words[i])
-            ]
-            capitals = [i for i in range(start, end) if words[i][:1].isupper()]
-            is_continued = end < len(words) and words[end][:1].islower()
-            turn = stops[-1] if stops else capitals[0] if capitals and is_continued else end
+            turn = max((index for index in turns if start <= index <= end), default=end)
             filled[start:end] = [before] * (turn - start) + [after] * (end - turn)
         start = end
     return filled

@@ -7,7 +7,15 @@ import pandas as pd
 
 from horsa.corpus.alignment import Alignment, align
 from horsa.corpus.description import Format, Rows
-from horsa.corpus.labels import Indices, changes, codes_of
+from horsa.corpus.labels import (
+    Indices,
+    changes,
+    codes_of,
+    in_order,
+    paired,
+    stable_order,
+    take_rows,
+)
 from horsa.corpus.matching import NOWHERE, Words
 from horsa.corpus.measures import no_readings, per_reader, summarize
 from horsa.corpus.model import Contents
@@ -57,7 +65,7 @@ def from_word_rows(rows: Rows, layout: Format, source: Source) -> Contents:
     frame = frame.drop(
         columns=["passage", "word", "position", "document", "sentence_id"], errors="ignore"
     )
-    frame = frame.take(order)
+    frame = take_rows(frame, order)
     word_readings = _word_readings(frame, slots, ids, words)
     readers, sentence_of = codes_of(frame, "reader"), word_readings["sentence_id"].array.codes
     groupings = {
@@ -125,9 +133,10 @@ def _report_gaps(frame: pd.DataFrame) -> None:
     """Warn of positions that no reader has, since the model will not see those words."""
     passages, positions = codes_of(frame, "passage"), frame["position"].to_numpy()
     inside = ~changes(passages, codes_of(frame, "reader"))[1:]
-    suspects = np.isin(passages, passages[1:][inside & (np.diff(positions) > 1)])
-    if not suspects.any() or (np.diff(positions)[inside] == 1).mean() < 0.5:
-        return  # or else the positions count something other than words
+    leaps = inside & (np.diff(positions) > 1)
+    if not 0 < leaps.sum() < inside.sum() / 2:  # mostly leaps: they count something else
+        return
+    suspects = np.isin(passages, passages[1:][leaps])
     spans = (
         pd.Series(positions[suspects]).groupby(passages[suspects]).agg(["min", "max", "nunique"])
     )
@@ -145,16 +154,15 @@ def _by_word(frame: pd.DataFrame, column: str, alignment: Alignment) -> np.ndarr
         return None
     labels = frame[column].array
     usable = (alignment.slots != NOWHERE) & ~alignment.moved & np.asarray(labels != "")
-    size = len(labels.categories)
-    votes = pd.Series(alignment.slots[usable] * size + labels.codes[usable]).value_counts(
-        sort=False
-    )
-    pairs = votes.index.to_numpy()[np.lexsort([-votes.index.to_numpy(), votes.to_numpy()])]
-    winners = pd.Series(pairs % size, index=pairs // size)
-    winners = winners[~winners.index.duplicated(keep="last")]
-    found = np.full(sum(map(len, alignment.passages)), "", object)
-    found[winners.index] = labels.categories.to_numpy(object)[winners]
-    return found
+    slots, codes = alignment.slots[usable], labels.codes[usable]
+    found = np.full(sum(map(len, alignment.passages)), -1, codes.dtype)
+    found[slots] = codes
+    if (differs := found[slots] != codes).any():
+        disputed = np.isin(slots, slots[differs])
+        votes = pd.DataFrame({"slot": slots[disputed], "code": codes[disputed]}).value_counts()
+        winners = votes.reset_index().drop_duplicates("slot")
+        found[winners["slot"]] = winners["code"]
+    return np.append(labels.categories.to_numpy(object), "")[found]
 
 
 def _documents(frame: pd.DataFrame, alignment: Alignment, words: list[Words]) -> list[str] | None:
@@ -171,7 +179,7 @@ def _documents(frame: pd.DataFrame, alignment: Alignment, words: list[Words]) ->
 def _word_order(frame: pd.DataFrame, slots: Indices, n_slots: int) -> Indices:
     """Return the rows that have a word, by reader and then in corpus order."""
     kept = np.flatnonzero((slots != NOWHERE) & (slots < n_slots))
-    return kept[np.argsort((codes_of(frame, "reader") * n_slots + slots)[kept], kind="stable")]
+    return kept[stable_order(paired(codes_of(frame, "reader"), slots)[kept])]
 
 
 def _word_readings(
@@ -187,5 +195,5 @@ def _word_readings(
         "word": from_codes(codes.astype(np.int32)[slots], vocabulary),
     }
     if "reader" in frame:
-        columns = {"reader": frame["reader"].array.remove_unused_categories(), **columns}
+        columns = {"reader": in_order(frame["reader"].array, natural=False), **columns}
     return pd.DataFrame(columns, copy=False)

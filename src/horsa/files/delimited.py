@@ -5,7 +5,6 @@ goes through Python's csv module, which is slower but can name the row that is w
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -26,7 +25,7 @@ from horsa.files.streams import File
 from horsa.files.text import first_codec, open_text
 
 _SEPARATORS = "\t;,|"
-_BLOCK_CHARACTERS = 1 << 24
+_BLOCK_CHARACTERS = 1 << 22
 _QUOTED = r'(?s)"(?:[^"]|"")*"'
 
 
@@ -54,12 +53,13 @@ def find_layout(file: File, encoding: str | None, expected: Collection[str]) -> 
     splits = {mark: [_split(line, mark) for line in lines] for mark in separators}
     separator = max(separators, key=lambda mark: _fit(splits[mark], expected))
     rows = splits[separator]
-    if one_column := not _fit(rows, expected)[1]:
-        separator = "," if file.suffix == ".csv" else "\t"
-        rows = [_split(line, separator) for line in lines]
-    index = header_row(rows, expected)
-    if one_column:
-        index = next((number for number, line in enumerate(lines) if line.strip()), 0)
+    if _fit(rows, expected)[1]:
+        index = header_row(rows, expected)
+    else:  # one column, in which a comma is text
+        separator, rows = "\t", [_split(line, "\t") for line in lines]
+        filled = [number for number, line in enumerate(lines) if line.strip()] or [0]
+        named = [number for number in filled if known_names(rows[number], expected)]
+        index = (filled if file.suffix == ".txt" else named or filled)[0]
     header, sample = rows[index], [row for row in rows[index + 1 :] if any(row)]
     if _has_row_names(header, sample):
         header = ["", *header]
@@ -78,9 +78,20 @@ def read_columns(
     columns = _read_regular(file, codec, layout, indices, quoted=True)
     if columns is not None:
         return columns
-    with open_text(file, codec) as stream:
-        lines = islice(_lines(stream, file), layout.header_line, None)
-        return gather(_checked_rows(lines, layout, file), indices, str(file))
+    faults = []
+    for split in (_standard_rows, _rows_by_line):
+        with open_text(file, codec) as stream:
+            lines = islice(_lines(stream, file), layout.header_line, None)
+            try:
+                return gather(_full_rows(split(lines, layout), layout), indices, str(file))
+            except _RowError as fault:
+                faults.append(fault.args)
+    number, cause = max(faults)  # the way of splitting that got further is the file's own
+    raise InputError(f"{file}, row {number:,}: {cause}")
+
+
+class _RowError(Exception):
+    """A row's number, and what is wrong with it."""
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -133,7 +144,7 @@ def _read_regular(
     wanted = [names[index] for index in indices]
     options = {
         "read_options": pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=1 << 28
+            column_names=names, use_threads=False, block_size=1 << 26
         ),
         "parse_options": pyarrow.csv.ParseOptions(
             delimiter=layout.separator,
@@ -142,7 +153,7 @@ def _read_regular(
         ),
         "convert_options": pyarrow.csv.ConvertOptions(
             include_columns=wanted,
-            column_types=dict.fromkeys(wanted, pa.dictionary(pa.int32(), pa.string())),
+            column_types=dict.fromkeys(wanted, pa.string()),
             check_utf8=False,
         ),
     }
@@ -151,14 +162,15 @@ def _read_regular(
         lines = _lines(stream, file)
         list(islice(lines, layout.header_line))
         while text := stream.read(_BLOCK_CHARACTERS):
-            data = (text + next(lines, "")).removesuffix("\n").encode() + b"\n"
+            text += next(lines, "")
+            data = (text if text.endswith("\n") else text + "\n").encode()
             try:
                 block = pyarrow.csv.read_csv(pa.BufferReader(data), **options)
             except pa.ArrowInvalid:
                 return None
-            if block.num_rows != data.count(b"\n") or (quoted and _stray_quote(data, layout)):
+            if quoted and _has_stray_quote(data, layout):
                 return None
-            blocks.append(block)
+            blocks.append(pa.table({name: block[name].dictionary_encode() for name in wanted}))
             count += block.num_rows
             check_rows(count, str(file))
     if not blocks:
@@ -168,8 +180,8 @@ def _read_regular(
     return [from_codes(a.indices.to_numpy(), a.dictionary.to_pandas()) for a in arrays]
 
 
-def _stray_quote(data: bytes, layout: Layout) -> bool:
-    """Tell whether Arrow may have dropped a quotation mark that belongs to the text."""
+def _has_stray_quote(data: bytes, layout: Layout) -> bool:
+    """Tell whether a quotation mark does anything but enclose a cell within one line."""
     cell = rf'(?:"(?:[^"\n]|"")*"|(?: *[^" \n{layout.separator}][^\n{layout.separator}]*| *))'
     whole = rf"\A(?:{cell}[\n{layout.separator}])*\z"
     block = pa.array([data], pa.large_binary())
@@ -192,53 +204,62 @@ def _unquote(values: pd.Index, layout: Layout) -> pd.Index:
     return values.where(~quoted, trimmed.str.slice(1, -1).str.replace('""', '"', regex=False))
 
 
-def _checked_rows(lines: Iterable[str], layout: Layout, file: File) -> Iterator[Sequence[str]]:
-    """Yield each row with exactly one cell per column."""
-    width, separator = len(layout.columns), layout.separator
-    lines = iter(lines)
-    for number, line in enumerate(lines, start=layout.header_line + 1):
-        bare = line.rstrip("\n").split(separator)
-        row = _quoted_row(line, lines, separator, width) if '"' in line else bare
+def _full_rows(rows: Iterable[list[str] | None], layout: Layout) -> Iterator[Sequence[str]]:
+    """Yield each row with a cell for every column. None stands for faulty quoting."""
+    width = len(layout.columns)
+    for number, row in enumerate(rows, start=layout.header_line + 1):
         if row is None:
-            raise InputError(
-                f'{file}, row {number:,}: a quotation mark (") opens a cell and is not closed. '
-                'In a cell, write it twice and quote the cell: """Yes".'
+            raise _RowError(
+                number,
+                'a quotation mark (") opens a cell and is not closed. In a cell, write it twice '
+                'and quote the cell: """Yes".',
             )
         if not any(cell.strip(" \t\0\x1a") for cell in row):
             row = [""] * width
-        if len(row) < width or any(cell.strip() for cell in row[width:]):
-            raise InputError(
-                f"{file}, row {number:,}: it has {len(row)} cells, but the header (row "
-                f"{layout.header_line}) has {width}: {line.strip()[:80]!r}. Remove the row if it "
-                f"is not data, and put quotes around any cell that holds {separator!r}."
+        if not _is_full(row, width):
+            raise _RowError(
+                number,
+                f"the header (row {layout.header_line}) has {width} cells, but this row has "
+                f"{len(row)}: {layout.separator.join(row)[:80]!r}. Remove it if it is not data, "
+                f"and put quotes around any cell that holds {layout.separator!r}.",
             )
         yield row
 
 
-def _quoted_row(line: str, more: Iterator[str], separator: str, width: int) -> list[str] | None:
-    """Split a row that has quotation marks, taking more lines if a cell holds line breaks."""
-    bare = line.rstrip("\n").split(separator)
-    text = line
-    for _ in range(HEAD_ROWS):
+def _is_full(row: Sequence[str] | None, width: int) -> bool:
+    return row is not None and len(row) >= width and not any(map(str.strip, row[width:]))
+
+
+def _reader(lines: Iterable[str], layout: Layout) -> Iterator[list[str]]:
+    mark = layout.separator
+    return csv.reader(lines, delimiter=mark, skipinitialspace=mark != " ", strict=True)
+
+
+def _standard_rows(lines: Iterable[str], layout: Layout) -> Iterator[list[str] | None]:
+    """Split as the CSV standard says, by which a quoted cell may hold line breaks."""
+    taken: list[str] = []
+
+    def taking() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    width = len(layout.columns)
+    try:
+        for row in _reader(taking(), layout):
+            own = _rows_by_line(filter(str.strip, taken), layout)
+            swallows_rows = len(taken) > 1 and all(_is_full(line, width) for line in own)
+            yield None if swallows_rows else row
+            taken.clear()
+    except csv.Error:
+        yield None
+
+
+def _rows_by_line(lines: Iterable[str], layout: Layout) -> Iterator[list[str] | None]:
+    """Split each line alone, taking a mark that quotes no cell for part of a word."""
+    for line in lines:
         try:
-            return next(
-                csv.reader(
-                    io.StringIO(text),
-                    delimiter=separator,
-                    skipinitialspace=separator != " ",
-                    strict=True,
-                )
-            )
-        except csv.Error as error:
-            unfinished = "unexpected end" in str(error)
-        if text is line and len(bare) == width and (width > 1 or not unfinished):
-            last_cell_runs_on = unfinished and bare[-1].lstrip().startswith('"') and bare[-1] != '"'
-            if not last_cell_runs_on:
-                return bare  # a full row as it stands, so the mark is part of a word
-        following = next(more, None) if unfinished else None
-        if following is None:
-            return None
-        if width > 1 and following.count(separator) == text.count(separator) == width - 1:
-            return None  # two full rows, not one cell with a line break
-        text += following
-    return None
+            yield next(_reader([line], layout), [])
+        except csv.Error:
+            bare = line.rstrip("\n").split(layout.separator)
+            yield bare if len(bare) == len(layout.columns) else None

@@ -112,7 +112,7 @@ def _is_well_formed(word: str) -> bool:
     foreign = [letter for letter in word if not letter.isascii()]
     if any(not letter.isalpha() and letter not in _WINDOWS_PUNCTUATION for letter in foreign):
         return len(word) == 1 and word != "\ufffd"  # a symbol may stand alone, as ½ does
-    if re.search("[À-ÿ]{4}|^[ÐÑÒÓÔÕŽ]$|[a-z][«»¡¿£€°§©®][a-z]|[ÃÂ][^A-Z]", word):
+    if re.search("[À-ÿ]{4}|^[ÐÑÒÓÔÕŽ]$|[a-z][‘“”«»¡¿£€°§©®][a-z]|[ÃÂ][^A-Z]", word):
         return False
     cases = [unicodedata.category(letter) for letter in islice(word, 100)]
     # Mac Roman's accents and quotation marks turn into capitals: cafŽ, donÕt, ÒYes.

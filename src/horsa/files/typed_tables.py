@@ -1,6 +1,7 @@
 """Tables whose cells have types: workbooks, Parquet and R data."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from horsa.errors import InputError, notify, some_of
+from horsa.files import limits
 from horsa.files.cells import cell_text, check_rows, gather
 from horsa.files.headers import HEAD_ROWS, column_names, header_row, known_names
 from horsa.files.streams import ZIP_SIGNATURE, File, check_unpacked, read_bytes
@@ -66,8 +68,7 @@ def open_workbook(file: File, expected: Collection[str]) -> Sheet:
     data = read_bytes(file)
     with parsing(file, "a workbook"):
         if data.startswith(ZIP_SIGNATURE):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                check_unpacked(file, sum(part.file_size for part in archive.infolist()), len(data))
+            _check_workbook_size(file, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
         heads = [
@@ -93,6 +94,22 @@ def open_workbook(file: File, expected: Collection[str]) -> Sheet:
             return gather(islice(sheet.iter_rows(), index + 1, None), indices, str(file))
 
     return Sheet(column_names(rows[index]), index + 1, read)
+
+
+def _check_workbook_size(file: File, data: bytes) -> None:
+    """A sheet is held as one rectangle, which a single stray cell can make enormous."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_unpacked(file, sum(part.file_size for part in archive.infolist()), len(data))
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            letters, rows = corner.groups() if corner else (b"", b"0")
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+            if width * int(rows) > limits.MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{file} has a sheet that reaches to cell {(letters + rows).decode()}, and the "
+                    f"limit is {limits.MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook."
+                )
 
 
 def open_r_data(file: File, expected: Collection[str]) -> Sheet:

@@ -65,12 +65,14 @@ def _load_matlab(files: Sequence[File], source: Source) -> pd.DataFrame:
     # Readers saw the sentences of a task in one order, that of the file.
     words["trial"] = words["sentence"].astype(float) + 1
     if words["task"].nunique() > 1:
-        notify(
-            "The files mix tasks, in which people read differently. Choose one, as in "
-            "--where task=NR."
-        )
         words["sentence"] = words["task"] + "-" + words["sentence"].astype("str")
     return words
+
+
+def _note_tasks(rows: Rows, source: Source) -> Rows:
+    if rows.frame["task"].nunique() > 1:
+        notify("The files mix tasks, in which people read differently. --where task=NR picks one.")
+    return _mend_words(rows)
 
 
 MATLAB = replace(
@@ -86,7 +88,8 @@ MATLAB = replace(
         "word": "content",
     },
     empty_is_skipped=(TOTAL, FIRST_PASS),
-    prepare=lambda rows, _: _mend_words(rows),
+    carried=("task",),
+    prepare=_note_tasks,
     citation=(
         f"1.0: {EXPORT.citation} "
         "2.0: Hollenstein, Troendle, Zhang and Langer (2020). ZuCo 2.0. LREC."
