@@ -26,12 +26,12 @@ class Counting:
 
     def __call__(self, job, pieces):
         assert len(pickle.dumps(job)) < 2000
+        sent = pickle.loads(pickle.dumps(job))
         for number in reversed(pieces):
             if self.done == self.stop_after:
                 raise KeyboardInterrupt
-            sent_job, piece = pickle.loads(pickle.dumps((job, pieces[number])))
             self.done += 1
-            yield number, sent_job(piece)
+            yield number, sent(pickle.loads(pickle.dumps(pieces[number])))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -107,22 +107,38 @@ def test_without_the_cache_nothing_is_written(bert, empty_cache):
     assert not empty_cache.exists()
 
 
-def test_weights_are_loaded_once_when_needed_and_then_released(bert, monkeypatch):
-    networks, build = [], forward.build
+@pytest.fixture
+def loaded(monkeypatch):
+    """A weak reference to the largest weight of each network that is built."""
+    weights, build = [], forward.build
 
     def watched(recipe, device):
         network, missing = build(recipe, device)
-        networks.append(weakref.ref(network))
+        weights.append(weakref.ref(max(network.parameters(), key=torch.numel)))
         return network, missing
 
     monkeypatch.setattr(forward, "build", watched)
-    source = opened(bert)
-    assert networks == []
+    return weights
 
-    source.represent(runner=Counting())
+
+@pytest.mark.parametrize("layers", ["1", "1-3"])
+@pytest.mark.parametrize("model", ["bert", "gpt"])
+def test_weights_are_loaded_once_when_needed_and_then_released(model, layers, loaded, request):
+    source = opened(request.getfixturevalue(model), layers=layers)
+    assert loaded == []
+
+    source.represent()
     source.represent()
 
-    assert [network() for network in networks] == [None]
+    assert [weight() for weight in loaded] == [None]
+
+
+def test_a_workers_weights_go_with_its_job(bert, loaded):
+    def worker(job, pieces):
+        yield from Counting()(job, pieces)
+        assert [weight() for weight in loaded] == [None]
+
+    assert len(opened(bert).represent(runner=worker)) == 3
 
 
 def test_progress_counts_the_batches(bert):

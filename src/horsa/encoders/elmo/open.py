@@ -45,7 +45,7 @@ class PoolLayers:
             return run(inputs)
 
     def _load(self) -> Shrinking:
-        device = find_device(self.device)
+        device, layers = find_device(self.device), self.layers
         if self.untrained_seed is None:
             weights = files.read_weights(self.path, self.architecture)
         else:
@@ -54,11 +54,11 @@ class PoolLayers:
 
         def forward(characters: Any, shares: Any) -> Arrays:
             # An empty state starts every sentence from zero, so order never matters.
-            states = islice(network.layers(characters, {}), max(self.layers))
+            states = islice(network.layers(characters, {}), max(layers))
             return {
                 str(layer): (shares[:, None] @ state)[:, 0].cpu().numpy()
                 for layer, state in enumerate(states, start=1)
-                if layer in self.layers
+                if layer in layers
             }
 
         return Shrinking(forward, device)

@@ -27,7 +27,7 @@ class PoolLayers:
             return run(inputs)
 
     def _load(self) -> Shrinking:
-        device = find_device(self.recipe.device)
+        device, layers = find_device(self.recipe.device), self.layers
         with reading(self.recipe.checkpoint):
             network, missing = build(self.recipe, device)
             with torch.inference_mode():
@@ -35,7 +35,7 @@ class PoolLayers:
                 states = _hidden_states(network, trial)
                 self._check_states(states, trial["input_ids"].shape)
                 check_finite(self.recipe, states, missing)
-                blocks = _blocks_up_to(max(self.layers), network, trial, states)
+                blocks = _blocks_up_to(max(layers), network, trial, states)
 
         def forward(ids: Any, types: Any, weights: Any) -> Arrays:
             arguments = _arguments(ids, types)
@@ -45,7 +45,7 @@ class PoolLayers:
                 states = _hidden_states(network, arguments)
             return {
                 str(layer): (weights[:, None] @ states[layer].float())[:, 0].cpu().numpy()
-                for layer in self.layers
+                for layer in layers
             }
 
         return Shrinking(forward, device)
