@@ -5,7 +5,23 @@ import pandas as pd
 
 from horsa.result.record import TABLES
 
-WORDS = ["the", "a", "dog", "cat", "saw", "found", "old", "green", "house", "river", "quickly", "under", "every", "teacher", "wrote"]
+WORDS = [
+    "the",
+    "a",
+    "dog",
+    "cat",
+    "saw",
+    "found",
+    "old",
+    "green",
+    "house",
+    "river",
+    "quickly",
+    "under",
+    "every",
+    "teacher",
+    "wrote",
+]
 
 #: Settings that keep a test quick when it is not about features or intervals.
 QUICK = {"features": ["log_frequency"], "resamples": 0}

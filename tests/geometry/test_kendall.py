@@ -60,7 +60,7 @@ def kernel_boundaries():
     """Sizes on both sides of every change of run length class, histogram or key width."""
     sizes = np.arange(2, 30_000)
     lengths = np.array([blocked_count.run_length(n) for n in sizes])
-    vectors = -(-(-(-sizes // lengths)) // 32)
+    vectors = np.ceil(np.ceil(sizes / lengths) / 32)
     edges = sizes[1:][(np.diff(vectors) != 0) | (np.diff(lengths > 64) != 0)]
     edges = [*edges[:4], *edges[4::5], 4097, 16_385, 24_577, blocked_count.LONGEST_ROW + 1, 65_536]
     return sorted({int(edge) + step for edge in edges for step in (-1, 0)} | {65_537, 262_145})

@@ -64,7 +64,7 @@ def test_vectors_are_sent_once_per_worker(client, monkeypatch):
     run({"A": stack}, scheduler=client)
     assert len(sent) == 1 + 16
     assert stack.nbytes < sum(sent) < 1.1 * stack.nbytes
-    moved = client.run(lambda dask_worker: dask_worker.transfer_incoming_count_total)
+    moved = client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log))
     assert set(moved.values()) == {0}
     held = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "horsa" in n])
     assert not any(held.values())

@@ -3,7 +3,7 @@
 The values are visited in the order of the first ranking, and their ranks in the second are kept
 in a bitset. Above the bitset's words stands a 16-way tree of running counts, so the number of
 lower ranks seen so far is one popcount and one look-up per level, and adding a rank is one
-vector addition per level.
+vector addition per level. The two lowest levels count in 16 bits, and serve up to 16,384 values.
 """
 
 from typing import Any
@@ -12,10 +12,14 @@ import numpy as np
 
 from horsa.geometry import simd
 from horsa.geometry.ranks import fill_lowest_ranks, next_tie_group
-from horsa.geometry.simd import compiled, count_bits
+from horsa.geometry.simd import SLACK, compiled, count_bits
 
 #: Row k adds 1 to the children after child k.
-_AFTER = np.triu(np.ones((16, 16), np.uint32), k=1).ravel()
+_AFTER = np.triu(np.ones((16, 16), np.uint16), k=1).ravel()
+_WIDE_AFTER = _AFTER.astype(np.uint32)
+
+#: How many bits of a rank the bitset, and it with one and with both of the low levels, resolve.
+_WORD, _LOW, _BOTH = 6, 10, 14
 
 
 @compiled
@@ -50,36 +54,56 @@ def count_pair(order: Any, ties: Any, other_ranks: Any, other_is_tied: bool) -> 
     ranks = np.empty(n, other_ranks.dtype)
     for k in range(n):
         ranks[k] = other_ranks[order[k]]
-    seen = np.zeros(n // 64 + 1, np.uint64)
     taken = np.zeros(n if other_is_tied else 0, other_ranks.dtype)
-    size, nodes = 0, len(seen)
-    while nodes > 1:
-        nodes = (nodes + 15) >> 4
-        size += 16 * nodes
-    tree = np.zeros(size, np.uint32)
+    tree = (
+        np.zeros((n >> _WORD) + 1, np.uint64),
+        simd.aligned(np.zeros((n >> _WORD) + SLACK, np.uint16)),
+        simd.aligned(np.zeros((n >> _LOW) + SLACK, np.uint16)),
+        simd.aligned(np.zeros(2 * (n >> _BOTH) + 2 * SLACK, np.uint32)),
+    )
+    top = (n - 1) >> _BOTH
 
     score = done = 0
     while done < n:
         start, stop = next_tie_group(ties, done, n)
-        for k in range(done, start):
-            rank = np.int64(ranks[np.uintp(k)])
-            equal = _take(taken, rank)
-            score += 2 * _count_lower(seen, tree, rank) + equal - k
-            _insert(seen, tree, rank + equal)
+        score += _visit(ranks[done:start], done, taken, tree, top)
         # The members of a tied group meet only the values before the group.
-        for k in range(start, stop):
-            rank = np.int64(ranks[np.uintp(k)])
-            equal = np.int64(taken[np.uintp(rank)]) if other_is_tied else 0
-            score += 2 * _count_lower(seen, tree, rank) + equal - start
-        for k in range(start, stop if stop < n else start):
-            rank = np.int64(ranks[np.uintp(k)])
-            _insert(seen, tree, rank + _take(taken, rank))
+        score += _meet(ranks[start:stop], start, taken, tree, top)
+        if stop < n:
+            _add(ranks[start:stop], taken, tree, top)
         done = stop
     return score
 
 
 @simd.inlined
-def _take(taken: Any, rank: int) -> int:
+def _visit(ranks: Any, before: int, taken: Any, tree: Any, top: int) -> int:
+    score = 0
+    for k in range(len(ranks)):
+        rank = np.int64(ranks[k])
+        equal = _take(taken, rank)
+        score += 2 * _count_lower(tree, top, rank) + equal - (before + k)
+        _insert(tree, top, rank + equal)
+    return score
+
+
+@simd.inlined
+def _meet(ranks: Any, before: int, taken: Any, tree: Any, top: int) -> int:
+    score = 0
+    for k in range(len(ranks)):
+        equal = np.int64(taken[ranks[k]]) if len(taken) else 0
+        score += 2 * _count_lower(tree, top, np.int64(ranks[k])) + equal - before
+    return score
+
+
+@simd.inlined
+def _add(ranks: Any, taken: Any, tree: Any, top: int) -> None:
+    for k in range(len(ranks)):
+        rank = np.int64(ranks[k])
+        _insert(tree, top, rank + _take(taken, rank))
+
+
+@simd.inlined
+def _take(taken: Any, rank: Any) -> int:
     """Return how many equal values came before this one, and count this one."""
     if len(taken) == 0:
         return 0
@@ -89,23 +113,31 @@ def _take(taken: Any, rank: int) -> int:
 
 
 @simd.inlined
-def _count_lower(seen: Any, tree: Any, rank: int) -> int:
-    child, nodes, level = rank >> 6, len(seen), 0
-    count = count_bits(seen[np.uintp(child)] & ~(~np.uint64(0) << np.uint64(rank & 63)))
-    while nodes > 1:
-        count += np.int64(tree[np.uintp(level + child)])
-        nodes = (nodes + 15) >> 4
-        child, level = child >> 4, level + 16 * nodes
+def _count_lower(tree: Any, top: int, rank: Any) -> int:
+    seen, low, middle, high = tree
+    count = count_bits(seen[np.uintp(rank >> _WORD)] & ~(~np.uint64(0) << np.uint64(rank & 63)))
+    count += np.int64(low[np.uintp(rank >> _WORD)]) + np.int64(middle[np.uintp(rank >> _LOW)])
+    child, level = rank >> _BOTH, 0
+    while top:
+        count += np.int64(high[np.uintp(level + child)])
+        child, level, top = child >> 4, level + (top | 15) + 1, top >> 4
     return count
 
 
 @simd.inlined
-def _insert(seen: Any, tree: Any, rank: int) -> None:
-    child, nodes, level = rank >> 6, len(seen), 0
-    seen[np.uintp(child)] |= np.uint64(1) << np.uint64(rank & 63)
-    while nodes > 1:
-        node, step = level + (child & ~15), (child & 15) * 16
-        simd.store(tree, node, simd.load(tree, node) + simd.load(_AFTER, step))
-        simd.store(tree, node + 8, simd.load(tree, node + 8) + simd.load(_AFTER, step + 8))
-        nodes = (nodes + 15) >> 4
-        child, level = child >> 4, level + 16 * nodes
+def _insert(tree: Any, top: int, rank: Any) -> None:
+    seen, low, middle, high = tree
+    seen[np.uintp(rank >> _WORD)] |= np.uint64(1) << np.uint64(rank & 63)
+    _count_after(low, rank >> _WORD, _AFTER, 0)
+    _count_after(middle, rank >> _LOW, _AFTER, 0)
+    child, level = rank >> _BOTH, 0
+    while top:
+        _count_after(high, level + child, _WIDE_AFTER, 0)
+        _count_after(high, level + child, _WIDE_AFTER, 8)
+        child, level, top = child >> 4, level + (top | 15) + 1, top >> 4
+
+
+@simd.inlined
+def _count_after(counts: Any, child: int, after: Any, lane: int) -> None:
+    at = (child & ~15) + lane
+    simd.store(counts, at, simd.load(counts, at) + simd.load(after, (child & 15) * 16 + lane))

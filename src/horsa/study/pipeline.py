@@ -1,7 +1,7 @@
 """A whole study: first everything that can be checked, then the long work."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from horsa.corpus.options import ReadOptions
 from horsa.corpus.read import read_corpus
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.features.compute import compute_features
-from horsa.features.feature import Feature
 from horsa.features.surprisal import prepare_surprisal
 from horsa.progress import Progress, silent
 from horsa.result.folder import check_destination, own_files
@@ -123,13 +122,13 @@ def _run(study: Study, progress: Progress) -> Result:
                 chosen = [name for name in wanted if name != "surprisal"] or ["none"]
                 own = replace(settings.features, features=tuple(chosen))
                 features = compute_features(corpus, own, cache=work.cache, progress=progress)
-            observations = _with_features(observations, features)
+            observations = observations.with_features({f.name: f.values for f in features})
             observations.check(settings, to_come=("surprisal",) if predict else ())
             tables = comparison.tables(work)
             if predict:
                 with work.timed("surprisal"):
                     features.append(predict(**work.for_encoders))
-                observations = _with_features(observations, features[-1:])
+                observations = observations.with_features({"surprisal": features[-1].values})
 
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -176,8 +175,3 @@ def _plan_features(
             )
         notify(f"{name} is not computed, since the sentences have a column of that name.")
     return supplied, tuple(name for name in asked if name not in supplied)
-
-
-def _with_features(observations: Observations, features: Sequence[Feature]) -> Observations:
-    columns = {feature.name: feature.values for feature in features}
-    return replace(observations, sentences=observations.sentences.assign(**columns))

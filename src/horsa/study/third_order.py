@@ -1,7 +1,7 @@
 """The statistics of a study, for a first run and for every reanalysis alike."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,16 @@ class Observations:
         if ids:
             sentences[EXCLUDED] = _mark_sentences(sentences["sentence_id"], ids)
         return Observations(sentences, readings, self.word_readings, self.covariates)
+
+    def with_features(self, columns: Mapping[str, Any]) -> "Observations":
+        """Add columns after the corpus's own, where a reanalysis finds them too."""
+        last = [
+            name
+            for name in (*self.covariates.get("columns", []), EXCLUDED)
+            if name in self.sentences
+        ]
+        sentences = self.sentences.drop(columns=last).assign(**columns).join(self.sentences[last])
+        return replace(self, sentences=sentences)
 
     def check(self, settings: Settings, to_come: tuple[str, ...] = ()) -> None:
         columns = [name for name in self.sentences if name != EXCLUDED]
