@@ -21,7 +21,7 @@ from tests.report.browser import chromium, opened  # noqa: E402
 
 # One screen's worth: the verdict's first sentence, the charts, and the first neighbours.
 ABRIDGED = """
-  main > :not(#verdict, #explorer), footer, .findings, #notices,
+  main > :not(#verdict, #explorer, .note), footer, .findings, #notices,
   .columns:has(#least), .sentences li:nth-child(n + 4) { display: none; }
   .chart { height: 360px; }
   .chart.square { max-width: 375px; }

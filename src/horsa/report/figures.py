@@ -31,7 +31,7 @@ _STYLE: dict[Any, Any] = {
     "savefig.dpi": 300,
 }
 _PANEL_INCHES = 2.1
-_LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.42, 0.83, 0.45
+_LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.46, 0.8, 0.45
 
 Panel = Callable[..., object]
 

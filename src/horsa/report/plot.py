@@ -194,11 +194,11 @@ def layer_groups(
         means, sds = groups[f"{prefix}mean"], groups[f"{prefix}sd"].fillna(0)
         if means.notna().any():
             ax.errorbar(places + shift, means, sds, fmt=marker, color=color, capsize=3, label=label)
-            ax.legend(frameon=False)
+            ax.legend()
     reach = max(map(abs, ax.get_ylim()))
     ax.set(ylim=(-reach, reach), xlim=(-0.5, len(groups) - 0.5))
     ax.axhline(0, color="0.5", linewidth=0.8)
-    ax.set_xticks(places, [f"{row.group} ({row.n_pairs})" for row in groups.itertuples()])
+    ax.set_xticks(places, [f"{row.group}\n({row.n_pairs})" for row in groups.itertuples()])
     ax.set_xlabel(f"layer group of {_label(model)} (number of pairs)", **_AS_TEXT)
     ax.set_ylabel("ρ with agreement, mean ± SD", **_AS_TEXT)
     _set_title(ax, result, target, _name(result, target))
