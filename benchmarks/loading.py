@@ -29,7 +29,7 @@ def plain_table(rows: int) -> pd.DataFrame:
     is_last = rng.random(n_words) < 1 / 18
     sentence = np.cumsum(is_last) - is_last
     words = pd.Series(rng.zipf(1.3, n_words) % 30_000).map("word{}".format)
-    words += np.where(is_last, ".", "")
+    words += np.where(is_last, ".", np.where(rng.random(n_words) < 0.05, ",", ""))
     text = pd.DataFrame({"document": sentence // 8, "sentence_id": sentence, "word": words})
     text["position"] = text.groupby("document").cumcount() + 1
     table = pd.concat([text] * READERS, keys=[f"p{r}" for r in range(READERS)], names=["reader"])

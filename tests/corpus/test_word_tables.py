@@ -246,6 +246,12 @@ def test_a_sentence_without_a_reading_time_stays():
     assert "1 for first_pass" in str(given[-1].message)
 
 
+def test_a_sentence_that_lacks_one_measure_keeps_the_other():
+    table = word_table()
+    table.loc[table["sentence_id"] == "s2", "total_fixation"] = np.nan
+    assert_reads_as(read_corpus(table), table)
+
+
 def test_strict_first_pass_needs_a_flag():
     table = word_table()
     with pytest.raises(InputError, match="first_pass_skip"):

@@ -228,7 +228,7 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path, seed):
     cells = [["".join(rng.choice(alphabet, rng.integers(1, 6))) for _ in "xy"] for _ in range(8)]
     with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(stream, delimiter=",;\t"[seed % 3], quoting=seed % 2)
-        writer.writerows([["x", "n", "y"], *([x, n, y] for n, (x, y) in enumerate(cells))])
+        writer.writerows([["x", "n", "m", "y"], *([x, n, n, y] for n, (x, y) in enumerate(cells))])
 
     table = read_table(tmp_path / "t.csv", expected=["x", "y"])
 

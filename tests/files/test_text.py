@@ -38,7 +38,7 @@ def test_windows_1252_is_read_with_a_notice(tmp_path):
         ),
         ("cp1251", "привет"),
         ("cp1250", "była"),
-        ("shift-jis", "日本語"),
+        ("shift-jis", "これは日本語です"),
     ],
 )
 def test_other_encodings_are_refused_until_named(tmp_path, codec, text):

@@ -138,5 +138,5 @@ def _mean_and_sum(
     return _ratio(sums, counts), np.where((known == n_words) & (counts > 0), sums, np.nan)
 
 
-def _ratio(sums: Floats, counts: Indices) -> Floats:
+def _ratio(sums: NDArray[np.number], counts: Indices) -> Floats:
     return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from horsa.corpus.word_tables import from_word_rows
 from horsa.errors import InputError, collect_notices, some_of
 from horsa.files.streams import File, list_files
 
-CorpusSource = str | os.PathLike[str] | pd.DataFrame
+CorpusSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def read_corpus(source: CorpusSource, **options: Any) -> Corpus:

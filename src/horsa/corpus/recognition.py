@@ -146,7 +146,8 @@ def _unrecognised(source: Source, candidates: Sequence[Candidate]) -> InputError
     if options.format is not None:
         layouts = [layout for layout in _allowed(options) if layout.recognised_by]
         lacking = [[n for n in layout.recognised_by if not table.has([n])] for layout in layouts]
-        detail = f": it has no column {some_of(min(lacking, key=len))}" if lacking else ""
+        lacking.sort(key=len)
+        detail = f": it has no column {some_of(lacking[0])}" if lacking else ""
         return InputError(
             f"{table.name} is not in the format {options.format}{detail}. {has} "
             "Leave out --format, or map the names with --column."

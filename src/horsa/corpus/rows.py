@@ -121,7 +121,7 @@ def _read_file(
         if role in ("position", "trial"):
             part[role] = table.numbers(*plan.roles[role])
         elif role == "first_pass_skip":
-            part[role] = _equals(table, *plan.roles[role], 1)
+            part[role] = _equals(table, plan.roles[role][0], 1)
         else:
             part[role] = _role_labels(table, plan, role, label, marks_missing=not layout.is_own)
     part.update(_values(table, plan, layout, source))
@@ -233,7 +233,7 @@ def _together(parts: Sequence[dict[str, Any]]) -> pd.DataFrame:
     parts = [part for part in parts if len(next(iter(part.values())))]
     columns = {}
     for name in parts[0]:
-        pieces = [part.get(name) for part in parts]
+        pieces: list[Any] = [part.get(name) for part in parts]
         if all(isinstance(piece, pd.Categorical) for piece in pieces):
             columns[name] = union_categoricals(pieces)
         elif all(isinstance(piece, np.ndarray) for piece in pieces):

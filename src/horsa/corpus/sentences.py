@@ -112,7 +112,7 @@ def describe_sentences(ids: Sequence[str], words: Sequence[Words], source: Sourc
     counts = np.array([len(sentence) for sentence in words], np.int64)
     if len(counts) and counts.max() > limits.MAX_SENTENCE_WORDS:
         raise InputError(
-            f"{source}: sentence {ids[counts.argmax()]!r} has {counts.max():,} words, and the "
+            f"{source}: sentence {ids[int(counts.argmax())]!r} has {counts.max():,} words, and the "
             f"limit is {limits.MAX_SENTENCE_WORDS:,}. Put one sentence on a line, or name the "
             "sentences with --column sentence_id=NAME."
         )

@@ -62,11 +62,11 @@ def _lost_trials(
     lost = np.zeros(len(times), bool)
     for starts in groupings.values():
         lengths = run_lengths(starts, len(times))
-        unread = ~np.logical_or.reduceat(times > 0, starts)
+        # Zeros tell of a lost trial. Empty cells alone tell only that one measure is missing.
+        unread = np.fmax.reduceat(times, starts) == 0
         lost |= np.repeat(unread & (lengths >= FEWEST_WORDS_OF_A_LOST_TRIAL), lengths)
     starts = groupings["sentence"]
-    had_zeros = np.logical_or.reduceat(lost & (times == 0), starts)
-    if count := source.count("lost trials", had_zeros.sum()):
+    if count := source.count("lost trials", lost[starts].sum()):
         notify(
             "Lost trials (a reader's sentence with no fixation at all) count as missing: "
             f"{count:,} of {len(starts):,}."

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import IO, TypeVar
 
@@ -103,11 +104,12 @@ def _check_windows_text(file: File) -> None:
                         "--encoding cp1251, or save it as UTF-8."
                     )
     notify(
-        f"{file.name} is not UTF-8 and was read as Windows-1252, which gives {first[:40]!r}. "
+        f"Text that is not UTF-8 was read as Windows-1252, which gives {first[:40]!r}. "
         "If that is wrong, use --encoding."
     )
 
 
+@lru_cache(maxsize=1 << 14)
 def _is_well_formed(word: str) -> bool:
     foreign = [letter for letter in word if not letter.isascii()]
     if any(not letter.isalpha() and letter not in _WINDOWS_PUNCTUATION for letter in foreign):
