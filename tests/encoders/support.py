@@ -97,6 +97,7 @@ ARCHITECTURES = {
     "xlnet": ("AutoModel", "wordpiece", {"d_model": 16, "n_head": 2, "d_head": 8, "d_inner": 24}),
     "gpt2": ("AutoModelForCausalLM", "bytes", {"bos_token_id": 0, "eos_token_id": 0}),
     "llama": ("AutoModelForCausalLM", "bytes", {"intermediate_size": 24, "bos_token_id": None}),
+    "opt": ("AutoModel", "bytes", {"ffn_dim": 24, "word_embed_proj_dim": 16}),
     "t5": ("AutoModelForSeq2SeqLM", "wordpiece", {"d_kv": 8, "d_ff": 24}),
     "bart": (
         "AutoModel",

@@ -91,7 +91,7 @@ def _complete_readers(label: str, values: NDArray[np.float64], distance: str) ->
             "are compared on the readers of both."
         )
     notify(
-        f"{label}: the {distance} distance uses the {complete.sum()} of {len(complete)} "
+        f"{label}: the {distance} distance uses the {complete.sum()} of {values.shape[1]} "
         "readers who have a value for every sentence."
     )
     return np.ascontiguousarray(values[:, complete])

@@ -178,6 +178,7 @@ def lstm_with(**settings):
         ("options.json", "{", "not ELMo's options"),
         ("options.json", "{}", "lacks 'char_cnn'"),
         ("options.json", lstm_with(dim=11), r"W_0 is \(12, 40\), but the options need"),
+        ("options.json", lstm_with(cell_clip=np.nan), "not a positive number"),
         ("options.json", lstm_with(n_layers=3), "is missing"),
         ("options.json", lstm_with(n_layers=1), "more layers"),
         ("weights.hdf5", "<html>Forbidden</html>", "Download it again"),

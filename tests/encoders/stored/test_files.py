@@ -186,6 +186,15 @@ def test_texts_are_checked_against_the_corpus(tmp_path):
         opened(tmp_path / "b.csv", CORPUS)
 
 
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_a_matrix_without_a_header_keeps_its_first_row(tmp_path, delimiter):
+    for matrix, distance in ((X, None), (RDM, "precomputed")):
+        np.savetxt(tmp_path / "a.txt", matrix, delimiter=delimiter)
+        with pytest.warns(HorsaWarning, match="has no (header|sentence ids)"):
+            found = vectors(tmp_path / "a.txt", CORPUS, distance=distance)
+        np.testing.assert_array_equal(found, [matrix])
+
+
 def test_row_numbers_are_neither_ids_nor_a_dimension(tmp_path):
     pd.DataFrame(X).to_csv(tmp_path / "a.csv")
 
@@ -199,7 +208,9 @@ def test_row_numbers_are_neither_ids_nor_a_dimension(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1.5,2.5\n" * 3, "add a row of column names"),
+        ("1,5;2,5\n" * 3, "add a row of column names"),
+        ("0,1\n1.5,2.5\n3.5,4.5\n", "2 rows below its first"),
+        ("2,1.5\n3,2.5\n1,3.5\n", "Rename it to sentence_id"),
         ("item,x,y\n2,1,5\n3,2,6\n1,3,8\n", "'item' .* Rename it to sentence_id"),
         ("x,item,y\n5,2,1\n6,3,2\n8,1,4\n", "'item' .* Rename it to sentence_id"),
         ("id,x,y\n1,1,2\n2,high,3\n3,1,4\n", "row 3, column x: 'high' is not a number"),

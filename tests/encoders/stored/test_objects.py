@@ -140,5 +140,5 @@ def test_a_functions_copies_are_tied_unless_they_truly_differ():
 
 
 def test_a_functions_wrong_result_is_named():
-    with pytest.raises(InputError, match="result of the function for M has the shape"):
+    with pytest.raises(InputError, match="M's result has the shape"):
         opened(lambda texts: np.ones((2, 3)))

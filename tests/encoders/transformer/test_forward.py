@@ -34,6 +34,14 @@ def test_layers_are_the_hidden_states_of_each_sentence_alone(tmp_path, architect
     np.testing.assert_array_equal(vectors(folder, layers="0,2"), found[[0, 2]])
 
 
+def test_layers_may_differ_in_width(tmp_path):
+    source = opened(save_model(tmp_path, "opt", word_embed_proj_dim=8))
+
+    found = source.represent(cache=False)
+
+    assert source.widths == tuple(layer.shape[1] for layer in found) == (16, 16, 8)
+
+
 def test_a_model_from_the_hub_is_recorded_by_its_commit():
     source = opened(MINILM)
     commit = source.provenance["revision"]

@@ -99,6 +99,9 @@ def read_architecture(path: Path) -> Architecture:
         )
         if architecture.activation not in ("relu", "tanh"):
             raise ValueError(f"the activation is {architecture.activation!r}")
+        clips = (architecture.cell_clip, architecture.projection_clip)
+        if not all(clip is None or clip >= 0 for clip in clips):
+            raise ValueError("a clip is not a positive number")
         if not max(3, *(w for w, _ in architecture.filters)) <= architecture.characters_per_token:
             raise ValueError("max_characters_per_token is less than a filter's width")
     except (KeyError, TypeError, ValueError, RecursionError) as error:

@@ -65,7 +65,8 @@ def split_layers(contents: Contents, n: int, distance: str | None) -> dict[str, 
 
 
 def _one_array(contents: Contents) -> str:
-    return " To use just one array of a file, write FILE:NAME." * (len(contents.arrays) > 1)
+    several = contents.provenance.get("kind") == "file" and len(contents.arrays) > 1
+    return " To use just one array of a file, write FILE:NAME." if several else ""
 
 
 def _wrong_shape(place: str, shape: tuple[int, ...], n: int) -> str:

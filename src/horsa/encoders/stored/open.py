@@ -69,7 +69,7 @@ def open_object(
     label: str, spec: Any, sentences: Sentences, options: EncodingOptions, distance: str | None
 ) -> Source:
     """Open an array, a sparse matrix, a DataFrame, a list of layers, or rsatoolbox's RDMs."""
-    place = f"the model {label}"
+    place = f"Model {label}"
     if not rsatoolbox.is_rdms(spec):
         return _source(label, _contents(place, spec, sentences), sentences, options, distance)
     if distance not in (None, PRECOMPUTED):
@@ -94,7 +94,7 @@ def open_function(
     name = getattr(function, "__qualname__", type(function).__qualname__)
 
     def source(text: Sentences) -> Source:
-        contents = _contents(f"the result of the function for {label}", function(text.texts), text)
+        contents = _contents(f"Model {label}'s result", function(text.texts), text)
         contents = replace(contents, provenance={"kind": "function", "spec": name})
         opened = _source(label, contents, text, options, distance)
         return replace(

@@ -1,6 +1,7 @@
 """Tables with a row for each sentence: files, and DataFrames."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from horsa.encoders.stored.contents import Contents
 from horsa.encoders.stored.ids import ID_NAMES, id_texts
-from horsa.errors import InputError, some_of
+from horsa.errors import InputError, notify, some_of
 from horsa.files.headers import is_unnamed, name_key
 from horsa.files.streams import one_file
 from horsa.files.tables import Table, read_table
@@ -19,11 +20,29 @@ from horsa.files.typed_tables import parsing
 
 def read_table_file(path: Path, wanted_ids: Sequence[str]) -> Contents:
     """Read a table of vectors or distances."""
-    if path.suffix.lower() != ".parquet":
-        return _contents(str(path), read_table(path, expected=(*ID_NAMES, "text")), wanted_ids)
-    with parsing(one_file(path), "Parquet"):  # whole, for its index and its columns of lists
-        frame = pd.read_parquet(path)
-    return read_frame(str(path), frame, wanted_ids)
+    if path.suffix.lower() == ".parquet":
+        with parsing(one_file(path), "Parquet"):  # whole, for its index and its columns of lists
+            frame = pd.read_parquet(path)
+        return read_frame(str(path), frame, wanted_ids)
+    if (numbers := _bare_numbers(path, len(wanted_ids))) is not None:
+        notify(f"{path.name} has no header, so its first row was read as data.")
+        frame = pd.DataFrame(numbers, columns=[f"column {n + 1}" for n in range(numbers.shape[1])])
+        return _contents(str(path), Table(str(path), frame), wanted_ids)
+    return _contents(str(path), read_table(path, expected=(*ID_NAMES, "text")), wanted_ids)
+
+
+def _bare_numbers(path: Path, n_rows: int) -> NDArray[np.float64] | None:
+    """Read a matrix as NumPy's `savetxt` and MATLAB write it, or return None for anything else."""
+    with path.open("rb") as stream:
+        first = stream.readline(2**24)
+    # Without a decimal point, it could be the numbers of the columns, or have decimal commas.
+    if b"." not in first or not re.fullmatch(rb"[-+.,eE\d\s]+", first):
+        return None
+    try:
+        numbers = np.loadtxt(path, delimiter="," if b"," in first else None, ndmin=2)
+    except ValueError:
+        return None
+    return numbers if len(numbers) == n_rows else None
 
 
 def read_frame(place: str, frame: pd.DataFrame, wanted_ids: Sequence[str]) -> Contents:

@@ -76,7 +76,7 @@ class Outline:
     config: Any
     tokenizer: Any
     depth: int
-    width: int
+    widths: tuple[int, ...]  # from layer 0; 0 where unknown
     vocabulary: int
     window: int | None  # in tokens
 
@@ -103,11 +103,13 @@ def outline(recipe: Recipe) -> Outline:
                 "Save it into the same folder, with `tokenizer.save_pretrained`."
             )
         text = config if config.is_encoder_decoder else config.get_text_config()
+        width = getattr(text, "hidden_size", 0)
         return Outline(
             config=config,
             tokenizer=tokenizer,
             depth=text.num_hidden_layers,
-            width=getattr(text, "hidden_size", 0),
+            # OPT may project its last layer.
+            widths=(*[width] * text.num_hidden_layers, getattr(text, "word_embed_proj_dim", width)),
             vocabulary=getattr(text, "vocab_size", len(tokenizer)),
             window=_window(network, text, tokenizer),
         )

@@ -39,7 +39,7 @@ def open_transformer(
             label=label,
             layers=layers,
             depth=model.depth,
-            widths=(model.width,) * len(layers),
+            widths=tuple(model.widths[layer] for layer in layers),
             provenance={
                 "kind": "transformer",
                 "spec": checkpoint.location,

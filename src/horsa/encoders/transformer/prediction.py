@@ -31,7 +31,8 @@ class PredictTokens:
                 # One at a time: the rows of a batch can be rounded differently.
                 one, other = (_logits(network, ids[None]) for ids in loading.trial_input(device))
         loading.check_finite(self.recipe, [one], missing)
-        if (one - other)[:, :-1].abs().max() > 1e-3 * (one - other)[:, -1].abs().max():
+        change, rounding = (one - other).abs(), max(1e-3, 8 * torch.finfo(one.dtype).eps)
+        if change[:, :-1].max() > rounding * change[:, -1].max():
             raise loading.not_causal(self.recipe.checkpoint)
 
         def forward(ids: Any) -> Arrays:
