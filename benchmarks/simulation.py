@@ -215,14 +215,14 @@ def print_power(studies: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, nargs="+", metavar="PATH")
-    parser.add_argument("--studies", type=int, help="a cell (default: 250 to 1,000, by table)")
+    parser.add_argument("--studies", type=int, help="a cell (default: 200 to 1,000, by table)")
     parser.add_argument("--only", choices=["null", "real", "coverage", "power"])
     options = parser.parse_args()
     tables = {
         "null": (1000, print_false_positives),
         "real": (1000, lambda studies: print_real(studies, options.real)),
-        "coverage": (400, print_coverage),
-        "power": (250, print_power),
+        "coverage": (250, print_coverage),
+        "power": (200, print_power),
     }
     for name, (default, show) in tables.items():
         if options.only in (None, name) and (name != "real" or options.real):

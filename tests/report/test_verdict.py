@@ -122,6 +122,11 @@ def test_opposite_signs_are_not_support():
         with_columns(inputs, first_pass=-inputs.sentences[TARGET]), measures=(TARGET, "first_pass")
     )
     assert "the sign differs between measures" in verdict(record_of(two_measures)).headline
+    by_length = replace(
+        two_measures,
+        agreement=inputs.agreement.assign(**{"B1-B2": length + inputs.sentences["word_length"]}),
+    )
+    assert "another measure has the opposite sign" in verdict(record_of(by_length)).headline
 
     inputs.agreement["B2-B3"] = 2 * length - inputs.agreement["B1-B2"]
     assert "the sign differs between pairs" in verdict(record_of(inputs)).headline

@@ -99,7 +99,7 @@ def baselines(record: Record, finding: Finding) -> Iterator[str]:
         line = f"The {kind} baseline of {model}"
         shown = shown_by_baseline(seeds, link, prefix)
         if link.significant and shown.any():
-            line += " shows the link too"
+            line += " shows the link too" if prefix else " shows the uncontrolled link too"
             line += f" ({shown.sum()} of {len(seeds)} seeds)" if len(seeds) > 1 else ""
         line += f": its strongest ρ is {_span(seeds['rho'])}"
         if controls_of(record, finding.target):

@@ -1,19 +1,20 @@
 """The verdict's one sentence. It claims a link only if one is significant under control."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from horsa.report.notation import signed
+from horsa.report.notation import ALPHA, signed
 from horsa.report.targets import controls_of, is_duration
 from horsa.report.verdict_findings import (
     Finding,
     Link,
     baseline_rows,
     gain_rows,
+    judged_pairs,
     shown_by_baseline,
 )
-from horsa.report.verdict_wording import direction, interval, target_name
+from horsa.report.verdict_wording import direction, interval, p_value, target_name
 from horsa.result.record import Record
 
 
@@ -39,7 +40,10 @@ def _absence(record: Record, lead: Finding, found: list[Finding]) -> str:
         return f"No link between agreement and {name} was found"
     size = f"strongest ρ {signed(lead.plain.rho)}"
     if is_duration(lead.target):
+        others = [one.plain for one in found if is_duration(one.target) and one is not lead]
         size += f", {direction(record, lead.target, lead.plain)}"
+        if not lead.plain.mixed and _opposed(lead.plain, others):
+            size += "; another measure has the opposite sign"
     baseline = _baseline_showing(record, lead, lead.plain, "")
     too = f", as it does for the {baseline} baseline" if baseline else ""
     return f"Agreement correlates with {name} ({size}){too}, but no link holds under control"
@@ -50,7 +54,20 @@ def _precision(record: Record, lead: Finding, link: Link) -> str:
         documents = record.manifest["analysis"]["n_documents"]
         within = f" in {documents:,} documents" if documents > 1 else ""
         return f"; {lead.n:,} sentences{within} are too few to rule one out"
-    return f" (strongest {_rho(record, lead, link)}, 95% interval {interval(link)})"
+    # The best of many often has an interval that excludes 0, so its corrected p stands beside it.
+    pairs = len(judged_pairs(record))
+    picked = f"best of {pairs:,} pairs: " if pairs > 1 else ""
+    across = ", not significant across targets" if link.p < ALPHA else ""
+    return (
+        f" ({picked}{_rho(record, lead, link)}, 95% interval {interval(link)}, "
+        f"corrected {p_value(link.p)}{across})"
+    )
+
+
+def _opposed(link: Link, others: Iterable[Link | None]) -> bool:
+    return any(
+        other.significant and (other.mixed or other.rho * link.rho < 0) for other in others if other
+    )
 
 
 def _claim(record: Record, lead: Finding, link: Link, found: list[Finding]) -> str:
@@ -60,8 +77,7 @@ def _claim(record: Record, lead: Finding, link: Link, found: list[Finding]) -> s
         return f"agreement is linked to {name} ({size}), but the sign differs between pairs"
     if not is_duration(lead.target):
         return f"lower agreement goes with {'higher' if link.rho < 0 else 'lower'} {name} ({size})"
-    others = [one.partial for one in found if one.holds and is_duration(one.target)]
-    if any(other.mixed or other.rho * link.rho < 0 for other in others if other):
+    if _opposed(link, (one.partial for one in found if is_duration(one.target))):
         return f"agreement is linked to {name} ({size}), but the sign differs between measures"
     if link.rho < 0:
         return f"lower agreement goes with longer reading ({name}: {size}), as predicted"

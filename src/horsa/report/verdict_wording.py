@@ -28,13 +28,17 @@ def interval(link: Link) -> str:
     return f"{signed(link.low)} to {signed(link.high)}"
 
 
+def p_value(p: float) -> str:
+    return f"p = {p:.2g}" if p < 0.1 else f"p = {p:.2f}"
+
+
 def with_interval(link: Link) -> str:
     """Write a correlation with its predictor, its interval and its corrected p-value."""
     details = [link.predictor]
     if pd.notna(link.low):
         details.append(interval(link))
     if pd.notna(link.p):
-        details.append(f"p = {link.p:.2g}" if link.p < 0.1 else f"p = {link.p:.2f}")
+        details.append(p_value(link.p))
     return f"{signed(link.rho)} ({'; '.join(details)})"
 
 
