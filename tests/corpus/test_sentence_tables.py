@@ -33,6 +33,12 @@ def test_a_row_per_reader_and_sentence(ids):
     np.testing.assert_allclose(corpus.readings[MEASURES], full.readings[MEASURES])
 
 
+def test_a_renumbered_reader_is_matched_by_text():
+    first = SENTENCES.assign(reader="a", time=[1, 2, 3, 4, 5], sentence_id=range(5))
+    second = first.iloc[1:].assign(reader="b", time=[4, 5, 6, 7], sentence_id=range(4))
+    assert read_corpus(pd.concat([first, second])).sentences["time"].tolist() == [1, 3, 4, 5, 6]
+
+
 def test_a_sentence_twice_stays_twice():
     corpus = read_corpus(pd.DataFrame({"text": ["Yes.", "No.", "Yes."], "rating": [1, 2, 3]}))
     assert corpus.sentences["sentence_id"].tolist() == ["1", "2", "3"]

@@ -252,6 +252,12 @@ def test_a_sentence_that_lacks_one_measure_keeps_the_other():
     assert_reads_as(read_corpus(table), table)
 
 
+def test_an_empty_column_is_no_measure():
+    corpus = read_corpus(word_table().assign(first_pass=np.nan))
+    assert corpus.measures == ("total_fixation", "total_fixation_sum")
+    assert "first_pass" not in corpus.sentences
+
+
 def test_strict_first_pass_needs_a_flag():
     table = word_table()
     with pytest.raises(InputError, match="first_pass_skip"):
@@ -310,6 +316,7 @@ def test_the_first_sentences_alone():
             lambda t: t.assign(first_pass=t["total_fixation"], total_fixation=t["first_pass"]),
             "swapped",
         ),
+        (lambda t: word_table(texts={**TEXTS, "x": "* * *"}), "without a letter"),
         (lambda t: t[t["position"] != 3], "positions have gaps"),
         (lambda t: t.assign(word=t["word"] + " too"), "several words"),
         (lambda t: t.assign(word=t["word"].replace("café", None)), "keep_default_na"),
@@ -343,6 +350,9 @@ def _with_cell(column, value):
         (lambda t: t.drop(columns=MEASURES[::2]), {}, "no column 'total_fixation' or 'first_pass'"),
         (_with_cell("first_pass", "fast"), {}, "row 6, column first_pass: 'fast'"),
         (_with_cell("total_fixation", -99), {}, "row 6, column total_fixation: .* -99 is negative"),
+        (_with_cell("first_pass", 1e308), {}, "row 6, column first_pass"),
+        (lambda t: t.assign(total_fixation="", first_pass="."), {}, "no value at all"),
+        (lambda t: t, {"columns": {"first_pass_sum": "position"}}, "computed from first_pass"),
         (_with_cell("reader", ""), {}, "row 6, column reader: the cell is empty"),
         (_with_cell("position", ""), {}, "row 6, column position: the cell is empty"),
         (lambda t: t, {"columns": {"word": "token"}}, "no column 'token'"),

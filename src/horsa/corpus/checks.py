@@ -9,7 +9,7 @@ from horsa.corpus.description import FIRST_PASS, TOTAL, Format
 from horsa.corpus.matching import bare
 from horsa.corpus.model import Contents
 from horsa.corpus.source import Source
-from horsa.errors import notify
+from horsa.errors import notify, some_of
 
 FEWEST_SENTENCES = 3
 #: The median time on a fixated word is a few hundred ms, even for children and learners.
@@ -48,8 +48,8 @@ def problems(contents: Contents, layout: Format, source: Source) -> Iterator[str
     elif len(contents.words) < FEWEST_SENTENCES:
         yield (
             f"{source} has {len(contents.words)} sentence{'s' * (len(contents.words) != 1)}, but "
-            f"at least {FEWEST_SENTENCES} are needed. Add some, or check --where and the "
-            "sentence_id column."
+            f"at least {FEWEST_SENTENCES} are needed. Add some, or check --where, --format and "
+            "the sentence_id column."
         )
 
 
@@ -62,6 +62,8 @@ def report_oddities(contents: Contents, source: Source) -> None:
             f"Duplicate sentences, with the same text as an earlier one: {count:,} (first: "
             f"{sentences['sentence_id'][copies].iloc[0]!r}). They are kept, and tie exactly."
         )
+    if blank := sentences["sentence_id"][sentences["word_length"] == 0].tolist():
+        notify(f"Sentences without a letter or a digit, which are kept: {some_of(blank)}.")
     missing = {name: int(sentences[name].isna().sum()) for name in contents.measures}
     if source.count(
         "sentences with a missing measure", sentences[list(missing)].isna().any(axis=1).sum()

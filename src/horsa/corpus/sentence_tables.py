@@ -8,7 +8,7 @@ import pandas as pd
 
 from horsa.corpus.alignment import align
 from horsa.corpus.description import FIRST_PASS, TOTAL, Rows
-from horsa.corpus.labels import in_order
+from horsa.corpus.labels import changes, codes_of, in_order
 from horsa.corpus.measures import no_readings, summarize
 from horsa.corpus.model import Contents
 from horsa.corpus.repeats import first_readings
@@ -66,13 +66,14 @@ def from_sentence_rows(rows: Rows, source: Source) -> Contents:
             f"{source}: sentence {ids[words.index(())]!r} has no text. Remove its row."
         )
     sentences = describe_sentences(ids, words, source)
-    frame = frame.assign(slot=alignment.slots, moved=alignment.moved)
-    frame = frame[frame["slot"].between(0, len(ids) - 1)]
-    firsts = frame.sort_values(["slot", "moved"], kind="stable").drop_duplicates("slot")
+    keep = np.flatnonzero(alignment.slots < len(ids))
+    keep = keep[np.lexsort([alignment.slots[keep], codes_of(frame, "reader")[keep]])]
+    frame, slots = frame.take(keep), alignment.slots[keep]
+    # A renumbered row's other ids may be wrong too, so a sentence's own come from one that is not.
+    ranked = np.lexsort([alignment.moved[keep], slots])
+    firsts = frame.take(ranked[changes(slots[ranked])])
     if "document" in frame:
         sentences["document"] = firsts["document"].astype("str").to_numpy()
-    frame = frame.sort_values(["reader", "slot"] if "reader" in frame else "slot")
-    slots = frame["slot"].to_numpy()
     values = _both_forms(frame[numeric], sentences["n_words"].to_numpy()[slots])
     measures = tuple(values.columns)
     if "trial" in frame:
@@ -85,7 +86,7 @@ def from_sentence_rows(rows: Rows, source: Source) -> Contents:
         values = summarize(no_readings(), readings)[0].reset_index()
     sentences = sentences.join(values.set_index("sentence_id"), on="sentence_id")
     for name in rows.further:
-        if name not in numeric and (frame.groupby("slot")[name].nunique() == 1).all():
+        if name not in numeric and (frame.groupby(slots)[name].nunique() == 1).all():
             sentences[name] = firsts[name].astype("str").replace("", None).to_numpy()
     return Contents(
         sentences=sentences,

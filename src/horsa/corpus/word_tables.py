@@ -93,6 +93,21 @@ def from_word_rows(rows: Rows, layout: Format, source: Source) -> Contents:
 
 
 def _with_measures(rows: Rows, layout: Format, source: Source) -> Rows:
+    if clashes := [name for name in rows.measures if f"{name}_sum" in rows.measures]:
+        raise InputError(
+            f"{clashes[0]}_sum is computed from {clashes[0]}, so it cannot name another measure. "
+            "Give that one a new name with --column NEW=COLUMN."
+        )
+    empty = [name for name in rows.measures if rows.frame[name].isna().all()]
+    if empty and len(empty) == len(rows.measures):
+        raise InputError(f"{source} has no value at all for {some_of(empty)}. Check the export.")
+    if empty:
+        notify(f"There is no value at all for {some_of(empty)}, so it is left out.")
+        return replace(
+            rows,
+            measures=tuple(name for name in rows.measures if name not in empty),
+            durations=tuple(name for name in rows.durations if name not in empty),
+        )
     if rows.measures:
         return rows
     if not rows.further:

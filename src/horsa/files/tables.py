@@ -18,6 +18,9 @@ from horsa.files.streams import ZIP_SIGNATURE, File, FileLike, one_file, read_st
 from horsa.files.text import decoding
 from horsa.files.typed_tables import Sheet, open_frame, open_parquet, open_r_data, open_workbook
 
+#: Anything larger is infinite, or would become so when it is squared.
+_LARGEST = 1e150
+
 _TYPED = {
     ZIP_SIGNATURE: open_workbook,
     rb"\xd0\xcf\x11\xe0": open_workbook,
@@ -74,7 +77,7 @@ class Table:
             values = self._parse(column, cells.array)
         else:
             values = cells.to_numpy(np.float64, copy=True, na_value=np.nan)
-        if (infinite := np.isinf(values)).any():
+        if (infinite := np.abs(values) > _LARGEST).any():
             raise self._not_a_number(int(infinite.argmax()), column)
         return values
 
