@@ -1,7 +1,7 @@
 """From sentences to batches and back, through the cache.
 
-Each distinct input is run once, so copies get the same bits. A batch holds inputs of one length:
-no work goes into padding, and padding cannot leak into a vector, whatever the architecture.
+Each distinct input is run once, so copies get the same bits. A batch holds inputs of one length,
+so a transformer needs no padding, and none can leak into a vector, whatever the architecture.
 Batches follow from the corpus alone, so a resumed run makes the same ones.
 """
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from horsa.encoders.elmo.tokens import PADDING
 from horsa.encoders.elmo.weights import Architecture, Weights, cell_name
 
 #: Each LSTM's last output and cell, by direction and layer.
@@ -22,20 +23,24 @@ class BiLM:
     def layers(self, characters: Any, state: State) -> Iterator[Any]:
         """Yield sentences × tokens × (2 × projection) for each layer, the lowest first.
 
-        `characters` is sentences × tokens × character ids, without padding tokens. An LSTM starts
+        `characters` is sentences × tokens × character ids. Tokens of nothing but padding may end a
+        sentence; each direction reads them last, so they change none of its vectors. An LSTM starts
         from its entry in `state`, or from zero if there is none, and leaves its last state there.
         """
         distinct, rows = characters.flatten(0, 1).cpu().unique(dim=0, return_inverse=True)
         embedded = self.embed(distinct.to(characters.device))[rows.to(characters.device)]
         forward = embedded.unflatten(0, characters.shape[:2])
         yield torch.cat([forward, forward], dim=-1)
-        streams = [forward, forward.flip(1)]
+        lengths = (characters[..., 0] != PADDING).sum(dim=1, keepdim=True)
+        steps = torch.arange(characters.shape[1], device=characters.device)
+        mirror = torch.where(steps < lengths, lengths - 1 - steps, steps)[..., None]
+        streams = [forward, forward.take_along_dim(mirror, dim=1)]
         for layer in range(self._sizes.n_layers):
             for direction, inputs in enumerate(streams):
                 outputs = self._lstm(inputs, direction, layer, state)
                 skip = layer > 0 and self._sizes.skip_connections
                 streams[direction] = outputs + inputs if skip else outputs
-            yield torch.cat([streams[0], streams[1].flip(1)], dim=-1)
+            yield torch.cat([streams[0], streams[1].take_along_dim(mirror, dim=1)], dim=-1)
 
     def embed(self, characters: Any) -> Any:
         """Return tokens × projection, for tokens × character ids."""

@@ -14,7 +14,7 @@ from horsa.encoders.batches import Inputs, encode_layers, plan_batches
 from horsa.encoders.devices import Shrinking, batch_tokens, find_device
 from horsa.encoders.elmo import weights as files
 from horsa.encoders.elmo.network import BiLM
-from horsa.encoders.elmo.tokens import character_ids, penn_tokens
+from horsa.encoders.elmo.tokens import PADDING, character_ids, penn_tokens
 from horsa.encoders.layers import choose_layers
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.pooling import SPECIAL, pooling_weights
@@ -116,7 +116,12 @@ def open_elmo(label: str, folder: Path, sentences: Sentences, options: EncodingO
 
 def _inputs(words: tuple[str, ...], architecture: files.Architecture, pooling: str) -> Inputs:
     tokens, numbers = penn_tokens(words)
+    characters = character_ids(tokens, architecture.characters_per_token)
+    weights = pooling_weights(pooling, np.pad(numbers, 1, constant_values=SPECIAL))
+    # Each step of a batch reads all the LSTM's weights, however few its sentences. So lengths are
+    # rounded up to 8, 12, 16, 24, 32, 48 and so on, which makes fewer and fuller batches.
+    extra = -len(weights) % max(4, 2 ** (len(weights).bit_length() - 2))
     return (
-        character_ids(tokens, architecture.characters_per_token),
-        pooling_weights(pooling, np.pad(numbers, 1, constant_values=SPECIAL)),
+        np.pad(characters, ((0, extra), (0, 0)), constant_values=PADDING),
+        np.pad(weights, (0, extra)),
     )

@@ -4,7 +4,7 @@ import numpy as np
 from nltk.tokenize import NLTKWordTokenizer
 from numpy.typing import NDArray
 
-_BEGIN_SENTENCE, _END_SENTENCE, _BEGIN_WORD, _END_WORD, _PADDING = range(256, 261)
+_BEGIN_SENTENCE, _END_SENTENCE, _BEGIN_WORD, _END_WORD, PADDING = range(256, 261)
 
 # ELMo's training text has straight quotes, and the tokenizer finds "n't" only with them.
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
@@ -29,7 +29,7 @@ def penn_tokens(words: tuple[str, ...]) -> tuple[list[str], NDArray[np.int32]]:
 def character_ids(tokens: list[str], width: int) -> NDArray[np.int16]:
     """Return (tokens + 2) × width ids: <S>, the tokens' UTF-8 bytes, and </S>."""
     spelled = [[_BEGIN_SENTENCE], *(list(token.encode()) for token in tokens), [_END_SENTENCE]]
-    ids = np.full((len(spelled), width), _PADDING, np.int16)
+    ids = np.full((len(spelled), width), PADDING, np.int16)
     for row, characters in zip(ids, spelled, strict=True):
         marked = [_BEGIN_WORD, *characters[: width - 2], _END_WORD]
         row[: len(marked)] = marked
