@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from horsa.corpus.measures import summarize
-from horsa.errors import InputError, some_of
+from horsa.errors import InputError, notify, some_of
 from horsa.files.cache import file_checksum
 from horsa.geometry.checks import FEWEST_SENTENCES
 from horsa.progress import Progress
@@ -127,6 +127,9 @@ def third_order(
     )
     found = analyze(inputs, settings.analysis, progress=progress, threads=settings.machine.threads)
     selection = settings.selection
+    for label, model in manifest["models"].items():
+        if model["kind"] == "reading" and selection.exclude_readers:
+            notify(f"The model {label} still holds the excluded readers; --where leaves them out.")
     own = {name: getattr(observations, name) for name in ("sentences", "readings", "word_readings")}
     return {**tables, **own, **found.tables}, {
         **manifest,
