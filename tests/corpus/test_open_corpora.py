@@ -81,6 +81,16 @@ def test_a_file_that_has_moved_is_reported(server):
         read_corpus("tiny")
 
 
+def test_a_result_folder_does_not_hide_a_name(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("tiny", "out"):
+        (tmp_path / name / "tables").mkdir(parents=True)
+        (tmp_path / name / "study.toml").touch()
+    assert_reads_as(read_corpus("tiny"), word_table())
+    with pytest.raises(InputError, match="holds a result"):
+        read_corpus("out")
+
+
 def test_a_path_wins_over_a_name(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     server.file.rename("tiny")

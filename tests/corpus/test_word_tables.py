@@ -388,3 +388,8 @@ def test_a_sentence_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_SENTENCE_WORDS", 7)
     with pytest.raises(InputError, match="'01' has 8 words, and the limit is 7"):
         read_corpus(word_table())
+
+
+@pytest.mark.parametrize(("given", "code"), [("eng", "en"), ("en-GB", "en"), ("GER", "de")])
+def test_a_language_has_one_code(given, code):
+    assert read_corpus(word_table(), language=given).language == code

@@ -35,7 +35,7 @@ def test_excluding_a_reader_equals_never_having_had_them(result):
     found = result.analyze(exclude_readers=["r2"])
     pd.testing.assert_frame_equal(found.sentences, without.sentences)
     pd.testing.assert_frame_equal(found.correlations, without.correlations)
-    assert set(found.readings.query("excluded")["reader"]) == {"r2"}
+    assert set(found.readings.query("excluded_from_analysis")["reader"]) == {"r2"}
     assert_same_tables(found.analyze(exclude_readers=[]), result)
 
 
@@ -58,6 +58,7 @@ def covariates():
 
 
 def test_covariates_are_joined_by_id(result, covariates, tmp_path):
+    covariates["text"] = result.sentences["text"].str.upper() + "."
     covariates[::-1].to_csv(tmp_path / "extra.csv", sep=";", decimal=",", index=False)
     found = result.analyze(covariates=tmp_path / "extra.csv", targets="eeg", controls="genre")
     assert found.sentences["genre"].tolist() == covariates["genre"].tolist()
@@ -82,6 +83,7 @@ def test_a_sentence_without_covariates_is_missing(result, covariates):
         (lambda t: t.replace({"s7": "s8"}), "more than one row for the ids 's8'"),
         (lambda t: t.rename(columns={"eeg": "n_words"}), "have already"),
         (lambda t: t.drop(columns="sentence_id"), "no column 'sentence_id'"),
+        (lambda t: t.assign(text="Another sentence."), "row 2, column text: sentence 's0'"),
         (lambda t: t[["sentence_id"]], "no column besides"),
         (lambda t: t.assign(eeg=["1.5"] * 39 + ["high"]), "'high' is not a number"),
     ],

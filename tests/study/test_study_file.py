@@ -47,6 +47,8 @@ def test_paths_start_from_the_file_and_arguments_win(folder):
         ('[models]\nA = "tfidf"', "needs corpus"),
         ('corpus = "x"\nformat_version = 2', "Upgrade"),
         ('corpus = "x"\ncontrol = ["n_words"]', "Did you mean controls"),
+        ('corpus = "x"\ntrust_remote_code = true', "add --trust-remote-code"),
+        ('corpus = "x"\nallow_pickle = true', "add --allow-pickle"),
         ('corpus = "x"\nsample = 1.5', "whole number"),
         ('corpus = "x"\n[models]\nA = "tfidf"\nseed = 3', "above it"),
         ('corpus = "x"\n[models]\nA = "tfidf"\npooling = "first"', "above it"),

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Literal
 
 from rich.console import Console
 
@@ -34,7 +35,7 @@ def _dispatch(argv: Sequence[str] | None) -> int:
     from horsa.cli.terminal import say, showing_notices
 
     # rich keeps bold type under NO_COLOR; people who set it expect no escapes at all.
-    colors = None if os.environ.get("NO_COLOR") else "auto"
+    colors: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
     out, err = (Console(stderr=is_err, color_system=colors) for is_err in (False, True))
     if arguments.quiet:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from langcodes import standardize_tag
+
 from horsa.errors import InputError
 from horsa.options import Options, option
 
@@ -85,4 +87,6 @@ class ReadOptions(Options):
                     f"--language is {self.language!r}, but it must be an ISO 639 code, "
                     "such as en or de."
                 )
-            object.__setattr__(self, "language", code[1])
+            # The features know English as en, not as eng.
+            short = code[1] if len(code[1]) == 2 else standardize_tag(code[1]).partition("-")[0]
+            object.__setattr__(self, "language", short)

@@ -132,8 +132,14 @@ def _locate(given: CorpusSource, options: ReadOptions) -> tuple[str, str | None,
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise InputError(f"A corpus is a path, a name or a DataFrame, not {given!r:.60}.")
     path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises on an unknown user)
-    if not os.path.lexists(path):
-        name = os.fspath(given).lower()
+    name = os.fspath(given).lower()
+    # After `horsa run provo --out provo`, the name must still mean the corpus.
+    is_result = os.path.exists(path / "study.toml") and os.path.exists(path / "tables")  # noqa: PTH110
+    if is_result and name not in OPEN_CORPORA:
+        raise InputError(
+            f"{path} holds a result, not a corpus. To repeat its study, give {path / 'study.toml'}."
+        )
+    if is_result or not os.path.lexists(path):
         if name not in OPEN_CORPORA:
             raise InputError(
                 f"{path} does not exist, and is not the name of an open corpus "

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from horsa.errors import InputError, some_of
 from horsa.geometry.checks import as_matrix, check_rdm, refuse_rows
-from horsa.geometry.simd import compiled
+from horsa.geometry.simd import compiled, summing
 from horsa.geometry.vectors import (
     chunks,
     dense_copy,
@@ -110,20 +110,19 @@ def _as_slice(numbers: NDArray[np.intp]) -> Any:
     return slice(numbers[0], numbers[-1] + 1) if gapless else numbers
 
 
-@compiled
+@summing
 def _center_rows(vectors: Any) -> None:
     # Measured from the first value, so that a constant vector becomes exactly zero, and scaled by
     # the width, which a correlation ignores, so that whole numbers stay whole.
     width = vectors.shape[1]
     for vector in vectors:
-        first = vector[0]
-        even = odd = 0.0
-        for k in range(width // 2):
-            even += vector[2 * k] - first
-            odd += vector[2 * k + 1] - first
-        total = even + odd + (vector[-1] - first) * (width % 2)
+        first, total = vector[0], 0.0
         for k in range(width):
-            vector[k] = (vector[k] - first) * width - total
+            vector[k] -= first
+        for k in range(width):
+            total += vector[k]
+        for k in range(width):
+            vector[k] = vector[k] * width - total
 
 
 @compiled

@@ -85,19 +85,23 @@ def _pack(values: Any, lows: Any, highs: Any, levels: float, shift: int, keys: A
 @compiled
 def _unpack(keys: Any, shift: int, values: Any, order: Any, ties: Any, tied_pairs: Any) -> None:
     n = keys.shape[1]
+    # Few keys are the same as the one before, so they are looked for eight at a time.
+    same = np.zeros(n // 8 * 8 + 8, np.uint8)
+    same_by_eight = same.view(np.uint64)
     for row in range(len(keys)):
         sorted_keys, positions = keys[row], order[row]
         for k in range(n):
             positions[k] = np.int64(sorted_keys[k]) & ((1 << shift) - 1)
-        start = 0
-        while start < n - 1:
-            stop = start + 1
-            level = np.int64(sorted_keys[np.uintp(start)]) >> shift
-            while stop < n and np.int64(sorted_keys[np.uintp(stop)]) >> shift == level:
-                stop += 1
-            if stop - start > 1:
-                tied_pairs[row] += _settle(values[row], positions, start, stop, ties[row])
-            start = stop
+        for k in range(1, n):
+            same[k] = np.int64(sorted_keys[k] ^ sorted_keys[k - 1]) >> shift == 0
+        stop = 0
+        for word in range(len(same_by_eight)):
+            for k in range(8 * word, 8 * word + 8 if same_by_eight[word] else 0):
+                if k > stop and same[k]:
+                    stop = k + 1
+                    while same[stop]:
+                        stop += 1
+                    tied_pairs[row] += _settle(values[row], positions, k - 1, stop, ties[row])
 
 
 @compiled

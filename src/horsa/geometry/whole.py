@@ -36,10 +36,9 @@ def whole_rdm(space: Space, sentences: Sentences) -> Matrix:
     if len(parts) == 1:
         return space.distances(sentences, sentences)
     # Very wide vectors go part by part, and products then differ in their last bits.
-    first = np.unique(space.first_copy[sentences], return_index=True, return_inverse=True)
+    _, first, group = np.unique(space.first_copy[sentences], return_index=True, return_inverse=True)
     upper = np.triu(np.vstack([space.distances(sentences[part], sentences) for part in parts]))
-    copies = first[1][first[2]]
-    return (upper + upper.T)[np.ix_(copies, copies)]
+    return (upper + upper.T)[np.ix_(first[group], first[group])]
 
 
 def _triangle(space: Space, sentences: Sentences) -> Matrix:
@@ -86,15 +85,16 @@ def _kendall(
 
 
 def _by_products(
-    entries: Callable[[Space, Sentences], Matrix],
+    entries: Callable[..., Matrix],
     spaces: Sequence[Space],
     sentences: Sentences,
     threads: int | None,
     advance: Advance,
 ) -> Matrix:
-    stacked = None
+    stacked = np.empty((0, 0))
     for layer, row in enumerate(in_threads(partial(entries, sentences=sentences), spaces, threads)):
-        stacked = np.empty((len(spaces), len(row))) if stacked is None else stacked
+        if layer == 0:
+            stacked = np.empty((len(spaces), len(row)))
         stacked[layer] = row
         advance(layer + 1, len(spaces))
     (matrix,) = in_threads(correlations, [stacked], 1)

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from horsa.corpus.matching import bare
 from horsa.encoders.stored.ids import check_distinct
 from horsa.errors import InputError, notify, some_of
 from horsa.files.headers import is_unnamed
-from horsa.files.tables import read_table
-
-# Columns that describe a sentence itself, and that a table of covariates may well repeat.
-_IGNORED = ("text",)
+from horsa.files.tables import Table, read_table
 
 
-def read_covariates(source: str | pd.DataFrame, sentences: pd.DataFrame) -> pd.DataFrame:
+def read_covariates(
+    source: str | pd.DataFrame, sentences: pd.DataFrame, *, reserved: str
+) -> pd.DataFrame:
     """Return the new columns, with the rows and index of `sentences`."""
     if isinstance(source, pd.DataFrame) and source.index.name == "sentence_id":
         source = source.reset_index(drop="sentence_id" in source)
@@ -38,11 +38,12 @@ def read_covariates(source: str | pd.DataFrame, sentences: pd.DataFrame) -> pd.D
     if not known.all():
         notify(f"{table.name} has rows for {some_of(ids[~known])}, which are not in the corpus.")
 
-    skipped = {table.find(name) for name in ("sentence_id", *_IGNORED)}
+    _check_texts(table, ids, sentences)
+    skipped = {table.find("sentence_id"), table.find("text")}
     names = [name for name in table.columns if name not in skipped and not is_unnamed(name)]
     if not names:
         raise InputError(f"{table.name} has no column besides sentence_id. Add the covariates.")
-    if taken := [name for name in names if name in (*sentences.columns, "excluded")]:
+    if taken := [name for name in names if name in (*sentences.columns, reserved)]:
         raise InputError(
             f"{table.name} has the columns {some_of(taken)}, which the sentences have already. "
             "Rename or remove them."
@@ -53,3 +54,16 @@ def read_covariates(source: str | pd.DataFrame, sentences: pd.DataFrame) -> pd.D
     }
     joined = pd.DataFrame(columns).set_axis(ids).reindex(sentences["sentence_id"])
     return joined.set_axis(sentences.index)
+
+
+def _check_texts(table: Table, ids: pd.Index, sentences: pd.DataFrame) -> None:
+    """Where the table repeats the sentences, they show ids that count from another start."""
+    if table.find("text") is None:
+        return
+    own = dict(zip(sentences["sentence_id"], sentences["text"], strict=True))
+    for row, (name, text) in enumerate(zip(ids, table.text("text"), strict=True)):
+        if text and name in own and bare(text) != bare(own[name]):
+            raise InputError(
+                f"{table.place(row, 'text')}: sentence {name!r} is {text[:60]!r}, but in the "
+                f"corpus it is {own[name][:60]!r}. Correct the ids, or remove that column."
+            )

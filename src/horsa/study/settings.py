@@ -111,12 +111,11 @@ class Settings:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         check_names(values, *GROUPS.values())
-        return cls(
-            **{
-                name: group(**{key: values[key] for key in names_in(group) if key in values})
-                for name, group in GROUPS.items()
-            }
-        )
+        groups: dict[str, Any] = {
+            name: group(**{key: values[key] for key in names_in(group) if key in values})
+            for name, group in GROUPS.items()
+        }
+        return cls(**groups)
 
     @property
     def sample_seed(self) -> int:

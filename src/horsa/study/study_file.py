@@ -16,6 +16,8 @@ from horsa.study.settings import GROUPS, Settings, names_in
 
 STUDY_VERSION = 1
 
+_RUN_CODE = ("trust_remote_code", "allow_pickle")
+
 
 @dataclass(frozen=True)
 class Study:
@@ -31,6 +33,12 @@ def resolve_study(given: Study) -> Study:
     if not (isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"):
         return replace(given, options=options)
     stored = _read_study(Path(source).expanduser())
+    for name in _RUN_CODE:
+        if stored.options.get(name) and name not in options:
+            raise InputError(
+                f"{source} sets {name}, which lets a model run code. A file alone cannot allow "
+                f"that: if you trust the model, add --{name.replace('_', '-')}."
+            )
     study = Study(
         stored.corpus,
         {**stored.models, **given.models},
@@ -100,9 +108,10 @@ def study_text(manifest: Mapping[str, Any]) -> str:
 
 
 def _pinned(spec: str, provenance: Mapping[str, Any]) -> str:
-    revision = provenance.get("revision")
-    from_hub = revision and spec != FROM_PYTHON and not Path(spec).is_absolute()
-    return f"{spec.partition('@')[0]}@{revision}" if from_hub else spec
+    """Add the commit to a name on the hub. A file or folder is as it is."""
+    if provenance.get("kind", "transformer") != "transformer" or Path(spec).is_absolute():
+        return spec
+    return f"{spec.partition('@')[0]}@{provenance['revision']}"
 
 
 def _check_complete(study: Study) -> None:

@@ -17,7 +17,7 @@ from horsa.study.covariates import read_covariates
 from horsa.study.settings import Settings
 
 #: Marks the rows of `sentences` and `readings` that the statistics leave out.
-EXCLUDED = "excluded"
+EXCLUDED = "excluded_from_analysis"
 
 _FROM_GEOMETRY = (
     "layers",
@@ -44,7 +44,7 @@ class Observations:
         sentences = self.sentences.drop(columns=self.covariates.get("columns", []))
         described = {}
         if source is not None:
-            columns = read_covariates(source, sentences)
+            columns = read_covariates(source, sentences, reserved=EXCLUDED)
             sentences = pd.concat([sentences, columns], axis=1)
             checksum = file_checksum(Path(source)) if isinstance(source, str) else None
             described = {"columns": list(columns.columns), "sha256": checksum}

@@ -1,0 +1,47 @@
+"""A result and its study file as release 0.1.0 stored them. Never write these files again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import horsa
+
+STORED = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "copy") / "result"
+
+
+def test_every_stored_table_opens_whole(folder):
+    result = horsa.load(folder)
+    names = json.loads((folder / "manifest.json").read_text())["tables"]
+    assert len(names) == 20
+    for name in names:
+        stored = pd.read_parquet(folder / "tables" / f"{name}.parquet")
+        pd.testing.assert_frame_equal(getattr(result, name)[stored.columns], stored)
+    assert result.sentences["sentence_id"][0] == "é-1"
+    assert result.agreement["A1-A2"][0] == 47 / 253
+    assert result.correlations["rho"][0] == pytest.approx(0.0988630867201)
+
+
+def test_it_can_be_reported_and_analysed_again(folder):
+    result = horsa.load(folder)
+    result.save(folder)
+    assert "é-1" in (folder / "sentences.csv").read_text(encoding="utf-8")
+    assert (folder / "report.html").exists()
+    columns = ["predictor", "target", "n", "rho", "partial_rho"]
+    again = horsa.load(folder).analyze(resamples=0)
+    pd.testing.assert_frame_equal(again.correlations[columns], result.correlations[columns])
+
+
+def test_its_study_file_still_gives_it(folder):
+    stored, again = horsa.load(folder), horsa.run(folder / "study.toml")
+    dense = stored.pairs.query("model_b == 'A'")["pair"]  # tf-idf's near ties vary by machine
+    pd.testing.assert_frame_equal(again.agreement[dense], stored.agreement[dense])
+    columns = stored.sentences.columns.drop("log_frequency")
+    pd.testing.assert_frame_equal(again.sentences[columns], stored.sentences[columns])

@@ -1,0 +1,70 @@
+"""The manual's examples run, its links lead somewhere, and it names every setting."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import horsa
+from horsa.cli.flags import flag_of
+from horsa.cli.main import main
+from horsa.corpus.demo import demo_path
+from horsa.study.settings import GROUPS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(python|bash|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def reading_csv(tmp_path, monkeypatch):
+    """An empty folder with the table that the tutorial describes."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    demo = horsa.read_corpus(demo_path())
+    words = demo.word_readings.merge(demo.sentences[["sentence_id", "document"]])
+    columns = ["reader", "document", "sentence_id", "word", "total_fixation", "first_pass"]
+    words[columns].to_csv("reading.csv", index=False)
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(read(p))], ids=lambda p: p.name
+)
+def test_examples_run(page, reading_csv):
+    names = {}
+    for language, code in EXAMPLE.findall(read(page)):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "bash":
+            subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
+        else:
+            Path("example.toml").write_text(code, encoding="utf-8")
+            assert main(["run", "example.toml"]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_reference_has_every_setting_with_its_flag():
+    reference = read(ROOT / "docs" / "reference.md")
+    for group in GROUPS.values():
+        for setting in fields(group):
+            assert f"| `{setting.name}` | `{flag_of(setting)}` |" in reference
