@@ -176,7 +176,8 @@ def test_a_control_that_does_not_vary_is_dropped_with_a_notice():
 )
 def test_unknown_names_are_refused_from_the_columns_alone(options, message):
     with pytest.raises(InputError, match=message):
-        check_analysis(["sentence_id", "text", "n_words", "code"], AnalysisOptions(**options))
+        sentences = pd.DataFrame(columns=["sentence_id", "text", "n_words"])
+        check_analysis(sentences, AnalysisOptions(**options), to_come=["code"])
 
 
 def test_text_is_no_target_and_a_name_for_each_sentence_is_no_control():

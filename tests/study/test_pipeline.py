@@ -10,6 +10,7 @@ from horsa.study.settings import GROUPS, names_in
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+NAMES = pd.DataFrame([[f"s{k}"] * 2 for k in range(40)], columns=["sentence_id", "name"])
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +137,8 @@ def test_a_column_of_the_corpus_stands_in_for_a_feature(result):
     ("options", "message"),
     [
         ({"targets": ["speed"]}, "'speed'"),
+        ({"covariates": NAMES, "targets": "name"}, "holds text"),
+        ({"covariates": NAMES, "controls": "name"}, "40 categories"),
         ({"controls": ["surprisal"]}, "'surprisal'"),
         ({"pairs": ["M1-M9"]}, "'M1-M9' matches no pair"),
         ({"pairs": ["between"]}, "matches no pair"),

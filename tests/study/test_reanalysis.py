@@ -69,6 +69,18 @@ def test_covariates_are_joined_by_id(result, covariates, tmp_path):
     assert_same_tables(found.analyze(covariates=None, targets=None, controls=None), result)
 
 
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["news", "News."], "'news', 'News.', which are kept apart"),
+        (["1.5", "(2.5)"], "not a number"),
+    ],
+)
+def test_doubtful_categories_are_reported(result, covariates, values, message):
+    with pytest.warns(horsa.HorsaWarning, match=message):
+        result.analyze(covariates=covariates.assign(genre=values * 20), controls="genre")
+
+
 def test_a_sentence_without_covariates_is_missing(result, covariates):
     with pytest.warns(horsa.HorsaWarning, match="no row for 's0'"):
         found = result.analyze(covariates=covariates[1:].set_index("sentence_id"), targets="eeg")
@@ -83,7 +95,7 @@ def test_a_sentence_without_covariates_is_missing(result, covariates):
         (lambda t: t.replace({"s7": "s8"}), "more than one row for the ids 's8'"),
         (lambda t: t.rename(columns={"eeg": "n_words"}), "have already"),
         (lambda t: t.drop(columns="sentence_id"), "no column 'sentence_id'"),
-        (lambda t: t.assign(text="Another sentence."), "row 2, column text: sentence 's0'"),
+        (lambda t: t.assign(text="Another sentence."), "row 1, column text: sentence 's0'"),
         (lambda t: t[["sentence_id"]], "no column besides"),
         (lambda t: t.assign(eeg=["1.5"] * 39 + ["high"]), "'high' is not a number"),
     ],

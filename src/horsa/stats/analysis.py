@@ -51,7 +51,7 @@ def analyze(
     threads: int | None = None,
 ) -> Analysis:
     """Compute the third order. The numbers depend on the seed, and not on the threads."""
-    check_analysis(list(inputs.sentences.columns), options)
+    check_analysis(inputs.sentences, options)
     main_names = list(dict.fromkeys(options.targets or inputs.measures))
     names = list(dict.fromkeys([*main_names, *inputs.features, "n_words"]))
     targets = make_targets(inputs.sentences, names, options)

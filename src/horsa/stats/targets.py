@@ -37,8 +37,14 @@ def _control_names(columns: Sequence[str], options: AnalysisOptions) -> list[str
     return list(dict.fromkeys(name for item in chosen for name in keywords.get(item, [item])))
 
 
-def check_analysis(columns: Sequence[str], options: AnalysisOptions) -> None:
-    """Refuse targets and controls that are not among the per-sentence columns."""
+def check_analysis(
+    sentences: pd.DataFrame, options: AnalysisOptions, *, to_come: Sequence[str] = ()
+) -> None:
+    """Refuse targets and controls that the sentences lack, or that cannot serve as such.
+
+    `to_come` names numeric columns that have yet to be computed.
+    """
+    columns = [*sentences.columns, *to_come]
     controls = _control_names(columns, options)
     usable = [column for column in columns if column not in ("sentence_id", "text")]
     for role, names in (("target", options.targets or ()), ("control", controls)):
@@ -52,6 +58,10 @@ def check_analysis(columns: Sequence[str], options: AnalysisOptions) -> None:
             f"--categorical names {some_of(stray)}, which is not among the controls. "
             f"Add it: --control default,{stray[0]}."
         )
+    for name in sentences.columns.intersection(options.targets or ()):
+        _numbers(sentences[name])
+    for name in sentences.columns.intersection(controls):
+        read_control(sentences[name], categorical=name in options.categorical)
 
 
 def make_targets(
@@ -91,8 +101,22 @@ def _read_controls(sentences: pd.DataFrame, options: AnalysisOptions) -> list[Co
                 f"The control {name} is missing for {missing:,} of {len(column):,} sentences, "
                 "which the controlled results leave out."
             )
+        if not pd.api.types.is_numeric_dtype(column) and name not in options.categorical:
+            _report_doubtful_categories(name, pd.Series(column.dropna().unique(), dtype="str"))
         controls.append(read_control(column, categorical=name in options.categorical))
     return controls
+
+
+def _report_doubtful_categories(name: str, levels: pd.Series) -> None:
+    loose = levels.str.normalize("NFKC").str.casefold().str.strip(" .")
+    if len(alike := levels[loose.duplicated(keep=False)]):
+        notify(f"The control {name} has the categories {some_of(alike)}, which are kept apart.")
+    is_number = pd.to_numeric(levels, errors="coerce").notna()
+    if is_number.any() and not is_number.all():
+        notify(
+            f"The control {name} is read as categories, since {some_of(levels[~is_number], 1)} "
+            "is not a number."
+        )
 
 
 def _numbers(column: pd.Series) -> Floats:

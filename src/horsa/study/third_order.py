@@ -76,14 +76,7 @@ class Observations:
         return replace(self, sentences=sentences)
 
     def check(self, settings: Settings, to_come: tuple[str, ...] = ()) -> None:
-        columns = [name for name in self.sentences if name != EXCLUDED]
-        check_analysis([*columns, *to_come], settings.analysis)
-        for name in settings.analysis.targets or ():
-            if name in columns and not pd.api.types.is_numeric_dtype(self.sentences[name]):
-                raise InputError(
-                    f"The target {name!r} holds text, but a target needs numbers. Choose another "
-                    "with --target, or use this one as a --control."
-                )
+        check_analysis(_included(self.sentences), settings.analysis, to_come=to_come)
 
 
 def _mark_sentences(known: pd.Series, ids: tuple[str, ...]) -> pd.Series:
