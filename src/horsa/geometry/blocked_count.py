@@ -22,13 +22,19 @@ from horsa.geometry.simd import SLACK, VECTOR_BYTES, compiled
 # Run numbers and counts within a run must fit a byte; run lengths are multiples of 4.
 MOST_RUNS = 256
 LONGEST_ROW = 252 * MOST_RUNS
-_FEW_RUNS = 2 * VECTOR_BYTES
 _WORD_LANES = VECTOR_BYTES // 2
+
+_FEW_RUNS = 2 * VECTOR_BYTES
+#: Few run numbers are stored this far apart, which makes them addresses in `_UP_TO` as they are.
+_SPREAD = MOST_RUNS // _FEW_RUNS
+#: Row r has a 1 for each run from r on, in half a byte: even runs low, odd runs high.
+_UP_TO = (np.triu(np.ones((_FEW_RUNS, _FEW_RUNS))).reshape(-1, 2) @ [1, 16]).astype(np.uint8)
 
 
 def run_length(n: int) -> int:
     """Return the run length that balances comparisons (n × length) against histograms (runs²)."""
-    return 4 * int(np.ceil(max((20 * n) ** (1 / 3), n / MOST_RUNS) / 4))
+    runs = _FEW_RUNS if n <= 96 * _FEW_RUNS else MOST_RUNS
+    return 4 * int(np.ceil(max((20 * n) ** (1 / 3), n / runs) / 4))
 
 
 def most_tied_pairs(n: int) -> int:
@@ -59,9 +65,6 @@ def count_all_pairs(
     inversions = np.zeros((most, most), np.int64)
     tied_in_both = np.zeros((most, most), np.int64)
     layers = np.zeros(most, np.int64)
-    one_hot = simd.aligned(np.zeros(MOST_RUNS * _FEW_RUNS + SLACK, np.uint8))
-    for run in range(_FEW_RUNS):
-        one_hot[run * _FEW_RUNS + run] = 1
 
     for i, row in enumerate(rows):
         width = tied_anywhere = 0
@@ -95,7 +98,10 @@ def count_all_pairs(
                     run_numbers, width, a + 1, len(later), padded_order, length, run_tile
                 )
                 _compare_in_runs(run_tile, stride, length, runs, column_counts, later)
-                _count_across_runs(run_tile, stride, length, runs, one_hot, later)
+                if runs <= _FEW_RUNS:
+                    _count_across_few_runs(run_tile, stride, length, runs, later)
+                else:
+                    _count_across_runs(run_tile, stride, length, runs, later)
             if tied_pairs[layers[a], row]:
                 own_ties = ties[layers[a], row]
                 _undo_ties(
@@ -124,11 +130,12 @@ def _fill_tables(by_layer: Any, length: int, ranks: Any, run_numbers: Any) -> No
             ranks[np.uintp(sentence * width + lane)] = by_layer[lane, sentence]
     # Half a rank keeps the quotient well clear of whole numbers, so float32 rounds it rightly.
     offset, scale = np.float32(32768.5), np.float32(1 / length)
+    spread = _SPREAD if n <= _FEW_RUNS * length else 1
     for k in range(n * width):
-        run_numbers[k] = np.int32((np.float32(ranks[k]) + offset) * scale) - 128
+        run_numbers[k] = np.int32((np.float32(ranks[k]) + offset) * scale) * spread - 128
     # Sentence n pads the last run. It comes last and ranks highest, so it is in no inversion.
     for k in range(n * width, (n + 1) * width):
-        ranks[k], run_numbers[k] = 32767, 127
+        ranks[k], run_numbers[k] = 32767, 128 - spread
 
 
 @compiled
@@ -206,7 +213,7 @@ def _compare_in_runs(
 
 @compiled
 def _count_across_runs(
-    tile: Any, stride: int, length: int, runs: int, one_hot: Any, inversions: Any
+    tile: Any, stride: int, length: int, runs: int, inversions: Any
 ) -> None:
     """Add the inversions between sentences that share a run in neither layer."""
     lanes = len(inversions)
@@ -215,10 +222,10 @@ def _count_across_runs(
     sums = np.zeros(lanes * 8, np.uint32)
     lane = 0
     for first in range(0, runs * lanes, VECTOR_BYTES):
-        if runs <= _FEW_RUNS:
-            _histograms_in_registers(tile, first, stride, length, one_hot, histograms)
-        else:
-            _histograms_in_memory(tile, first, stride, length, histograms)
+        for place in range(length):
+            for k in range(VECTOR_BYTES):
+                run_number = tile[np.uintp(place * stride + first + k)] + 128
+                histograms[np.uintp(k * MOST_RUNS + run_number)] += np.uint8(1)
         for k in range(min(VECTOR_BYTES, runs * lanes - first)):
             total = simd.load(sums, lane * 8)
             zero = carried = simd.zeros_like(simd.load(histograms, 0))
@@ -236,45 +243,34 @@ def _count_across_runs(
         inversions[k // 8] += sums[k]
 
 
-@simd.inlined
-def _histograms_in_memory(tile: Any, first: int, stride: int, length: int, out: Any) -> None:
-    for place in range(length):
-        for k in range(VECTOR_BYTES):
-            run_number = tile[np.uintp(place * stride + first + k)] + 128
-            out[np.uintp(k * MOST_RUNS + run_number)] += np.uint8(1)
-
-
-@simd.inlined
-def _histograms_in_registers(
-    tile: Any, first: int, stride: int, length: int, one_hot: Any, out: Any
-) -> None:
-    """The same, but faster, when a histogram fits two vectors; four columns at a time."""
-    for k in range(0, VECTOR_BYTES, 4):
-        low0 = low1 = low2 = low3 = simd.zeros_like(simd.load(one_hot, 0))
-        high0 = high1 = high2 = high3 = low0
-        at = first + k
-        for _ in range(length):
-            low0, high0 = _add_row(low0, high0, one_hot, tile[np.uintp(at)])
-            low1, high1 = _add_row(low1, high1, one_hot, tile[np.uintp(at + 1)])
-            low2, high2 = _add_row(low2, high2, one_hot, tile[np.uintp(at + 2)])
-            low3, high3 = _add_row(low3, high3, one_hot, tile[np.uintp(at + 3)])
-            at += stride
-        _store_row(out, k, low0, high0)
-        _store_row(out, k + 1, low1, high1)
-        _store_row(out, k + 2, low2, high2)
-        _store_row(out, k + 3, low3, high3)
-
-
-@simd.inlined
-def _add_row(low: Any, high: Any, one_hot: Any, stored_run_number: int) -> tuple[Any, Any]:
-    at = (stored_run_number + 128) * _FEW_RUNS
-    return low + simd.load(one_hot, at), high + simd.load(one_hot, at + VECTOR_BYTES)
-
-
-@simd.inlined
-def _store_row(histograms: Any, k: int, low: Any, high: Any) -> None:
-    simd.store(histograms, k * MOST_RUNS, low)
-    simd.store(histograms, k * MOST_RUNS + VECTOR_BYTES, high)
+@compiled
+def _count_across_few_runs(tile: Any, stride: int, length: int, runs: int, inversions: Any) -> None:
+    """The same, but faster: with 64 runs at most, a running histogram fits one vector."""
+    lanes = len(inversions)
+    sums = np.zeros(8, np.uint32)
+    table = simd.aligned(np.empty(len(_UP_TO) + SLACK, np.uint8))
+    for k in range(len(_UP_TO)):
+        table[k] = _UP_TO[k]
+    for lane in range(lanes):
+        zero = before_even = before_odd = simd.zeros_like(simd.load(table, 0))
+        total = simd.zeros_like(simd.load(sums, 0))
+        for run in range(runs):
+            both = odd = zero
+            at = run * lanes + lane
+            for _ in range(length // 4):
+                four = zero
+                for _ in range(4):
+                    four += simd.load(table, (tile[np.uintp(at)] + 128) * (VECTOR_BYTES // _SPREAD))
+                    at += stride
+                both, odd = both + four, odd + (four >> 4)
+            # These count the run's sentences up to each even and each odd run of the other layer.
+            even = both - (odd << 4)
+            below_even = simd.lane_before(odd)
+            total += simd.products(before_even, below_even) + simd.products(before_odd, even)
+            before_even, before_odd = before_even + (even - below_even), before_odd + (odd - even)
+        simd.store(sums, 0, total)
+        for k in range(8):
+            inversions[lane] += sums[k]
 
 
 @compiled

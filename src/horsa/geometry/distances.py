@@ -115,7 +115,8 @@ def _center_rows(vectors: Any) -> None:
     # Measured from the first value, so that a constant vector becomes exactly zero, and scaled by
     # the width, which a correlation ignores, so that whole numbers stay whole.
     width = vectors.shape[1]
-    for vector in vectors:
+    for row in range(len(vectors)):
+        vector = vectors[row]
         first, total = vector[0], 0.0
         for k in range(width):
             vector[k] -= first

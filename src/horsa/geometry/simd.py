@@ -80,18 +80,35 @@ def zeros_like(typing: Any, vector: Any) -> Any:
     return vector(vector), lambda context, builder, signature, args: vector.llvm(None)
 
 
-@intrinsic
-def _add(typing: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, signature, args: builder.add(*args)
+def _define(instruction: str, *operators: Any) -> None:
+    """Let operators work lane by lane, with a vector or a number on their right."""
+
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            other = args[1]
+            if not isinstance(b, Vector):
+                one = builder.trunc(other, a.llvm.element)
+                other = builder.insert_element(a.llvm(None), one, _I32(0))
+                other = _pick(builder, other, other, [0] * a.lanes)
+            return getattr(builder, instruction)(args[0], other)
+
+        return a(a, b), emit
+
+    def typed(a: Any, b: Any) -> Any:
+        def run(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return run if isinstance(a, Vector) and (a == b or isinstance(b, types.Integer)) else None
+
+    for each in operators:
+        overload(each)(typed)
 
 
-@overload(operator.add)
-@overload(operator.iadd)
-def _add_vectors(a: Any, b: Any) -> Any:
-    def add(a: Any, b: Any) -> Any:
-        return _add(a, b)
-
-    return add if isinstance(a, Vector) and a == b else None
+_define("add", operator.add, operator.iadd)
+_define("sub", operator.sub)
+_define("shl", operator.lshift)
+_define("lshr", operator.rshift)
 
 
 def _tally(comparison: str) -> Any:
@@ -135,6 +152,16 @@ def sums_before(typing: Any, vector: Any) -> Any:
             total = builder.add(total, _pick(builder, total, zero, shifted))
         joined = [half - 1 if lane >= half else vector.lanes for lane in lanes]
         return builder.sub(builder.add(total, _pick(builder, total, zero, joined)), args[0])
+
+    return vector(vector), emit
+
+
+@intrinsic
+def lane_before(typing: Any, vector: Any) -> Any:
+    """Give each lane the value of the one before it, and the first lane zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], vector.llvm(None), [vector.lanes, *range(vector.lanes - 1)])
 
     return vector(vector), emit
 
