@@ -75,6 +75,52 @@ def depth_of_each_word(tree):
             "shopping/NN/compound/trips trips/NNS/ROOT/trips today/NN/npadvmod/trips",
             "(FRAG But (NP (NP no mystery shopping trips) today))",
         ),
+        (
+            "It/PRP/nsubj/rained rained/VBD/ccomp/left ;/:/punct/left we/PRP/nsubj/left "
+            "left/VBD/ROOT/left and/CC/cc/left they/PRP/nsubj/sat sat/VBD/conj/left",
+            "(S (S It rained) ; (S (S we left) and (S they sat)))",
+        ),
+        (
+            "We/PRP/nsubj/saw saw/VBD/ROOT/saw it/PRP/dobj/saw ;/:/punct/saw "
+            "they/PRP/nsubj/hid hid/VBD/parataxis/saw",
+            "(S (S We (VP saw it)) ; (S they hid))",
+        ),
+        (
+            "Go/VB/ccomp/said \"/''/punct/said she/PRP/nsubj/said said/VBD/ROOT/said "
+            "softly/RB/advmod/said",
+            '(S Go " she (VP said softly))',
+        ),
+        (
+            "We/PRP/nsubj/call call/VBP/ROOT/call it/PRP/dobj/call fog/NN/oprd/call "
+            "here/RB/advmod/call",
+            "(S We (VP call (S it fog) here))",
+        ),
+        (
+            "It/PRP/nsubj/was was/VBD/ROOT/was only/RB/advmod/wall a/DT/det/wall "
+            "wall/NN/attr/was of/IN/prep/wall ice/NN/pobj/of",
+            "(S It (VP was only (NP (NP a wall) (PP of ice))))",
+        ),
+        # The parses from here on need repair.
+        (
+            "We/PRP/nsubj/ate ate/VBD/ROOT/ate figs/NNS/dobj/ate and/CC/cc/ate "
+            "a/DT/det/pear pear/NN/conj/ate",
+            "(S We (VP ate (NP figs and (NP a pear))))",
+        ),
+        (
+            "We/PRP/nsubj/went went/VBD/ROOT/went by/IN/prep/went bus/NN/pobj/by or/CC/cc/went "
+            "on/IN/conj/went foot/NN/pobj/on",
+            "(S We (VP went (PP (PP by bus) or (PP on foot))))",
+        ),
+        (
+            "We/PRP/nsubj/saw saw/VBD/ROOT/saw it/PRP/dobj/saw and/CC/cc/it "
+            "they/PRP/nsubj/hid hid/VBD/parataxis/saw",
+            "(S (S We (VP saw it)) and (S they hid))",
+        ),
+        (
+            "We/PRP/nsubj/saw saw/VBD/ROOT/saw men/NNS/dobj/saw today/NN/npadvmod/saw "
+            "who/WP/nsubj/sang sang/VBD/relcl/men",
+            "(S We (VP saw men today (SBAR who sang)))",
+        ),
     ],
 )
 def test_constructions_get_the_treebanks_structure(parse, expected):
@@ -86,7 +132,8 @@ def test_constructions_get_the_treebanks_structure(parse, expected):
 def test_any_forest_projects_to_a_tree_with_each_word_once():
     rng = random.Random(4)
     relations = ["nsubj", "aux", "conj", "conj", "cc", "punct", "punct", "mark", "ccomp", "det"]
-    for _ in range(1000):
+    relations += ["cc", "dobj", "oprd", "attr", "advmod"]
+    for _ in range(5000):
         order = rng.sample(range(size := rng.randint(0, 12)), size)
         heads = {place: rng.choice(order[: rank + 1]) for rank, place in enumerate(order)}
         tokens = [

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import accumulate
 
 from horsa.features.dependencies import Token
+from horsa.features.repairs import SUBJECTS, repair
 from horsa.features.tree import NO_PARENT, Leaf, Tree
 
 # The levels. Each auxiliary has a verb phrase of its own, a step above the one that it governs.
@@ -22,18 +23,19 @@ CLAUSE = 102  # then the dog [ran]
 CLAUSE_COORDINATION = 103  # [the dog ran] and [the cat sat]
 SUBORDINATE = 104  # because [the dog ran]
 SUBORDINATE_COORDINATION = 105  # [because it ran] and [because it sat]
+SERIES = 106  # [it rained]; [we left and they stayed]
 
-_SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}
 _AUXILIARIES = {"aux", "auxpass"}
 _SENTENCE_OPENERS = {"cc", "prep", "advcl", "intj"}
 _PREMODIFIERS = {"compound", "nmod", "amod"}
 _WH_TAGS = {"WDT", "WP", "WP$", "WRB"}
 _NOUN_TAGS = ("NN", "PRP", "CD", "DT", "WP")
+_BREAKS = {";", ":", "-", "--", "–", "—"}
 
 
 def project(tokens: Sequence[Token]) -> Tree:
     """Return the phrase structure of a parse; it has several roots if the parse does."""
-    parse = _Parse(tokens)
+    parse = _Parse(repair(tokens))
     parents: list[int] = []
     leaves: list[Leaf] = []
     # Breadth first, which numbers each node after its parent and its left siblings.
@@ -76,7 +78,7 @@ class _Parse:
         return [sorted(members[level]) for level in sorted(members)]
 
     def _left_levels(self, head: int, left: list[int]) -> Iterator[int | None]:
-        is_verb, has_subject = self._is_verb(head), self._has(head, _SUBJECTS)
+        is_verb, has_subject = self._is_verb(head), self._has(head, SUBJECTS)
         auxiliaries = [place for place in left if self.tokens[place].relation in _AUXILIARIES]
         for place in left:
             relation = self.tokens[place].relation
@@ -86,11 +88,13 @@ class _Parse:
                 yield AUXILIARY + auxiliaries.index(place)
             elif relation == "mark" or (is_verb and self._is_wh_phrase(place)):
                 yield SUBORDINATE
-            elif relation in _SUBJECTS:
+            elif relation in SUBJECTS:
                 yield CLAUSE
             elif relation == "punct" or (auxiliaries and auxiliaries[-1] < place):
                 yield None  # could [not] run
-            elif relation == "ccomp" and has_subject and not self._reports_speech(head):
+            elif relation == "ccomp" and self._is_set_off(head, place, _BREAKS):
+                yield SERIES
+            elif relation == "ccomp" and has_subject and not self._reports(head, place):
                 yield CLAUSE_COORDINATION  # spaCy's label for "[it rained], so we left"
             elif is_verb:
                 yield CLAUSE
@@ -105,13 +109,15 @@ class _Parse:
             for place in self.dependents[head]
             if place < head
         )
-        is_inverted = has_clause_before and not self._has(head, _SUBJECTS)
+        is_inverted = has_clause_before and not self._has(head, SUBJECTS)
         for place in right:
             relation = self.tokens[place].relation
             if relation in ("punct", "cc"):
                 yield None
-            elif relation in _SUBJECTS or (is_inverted and relation == "dobj"):
+            elif relation in SUBJECTS or (is_inverted and relation == "dobj"):
                 yield CLAUSE
+            elif self._has(place, SUBJECTS) and self._is_set_off(head, place, {";"}):
+                yield SERIES
             elif relation == "conj":
                 yield self._coordination_level(head, place)
                 modifier = MODIFIED_COORDINATION
@@ -119,7 +125,7 @@ class _Parse:
                 yield BASE if relation == "case" else modifier
 
     def _coordination_level(self, head: int, conjunct: int) -> int:
-        if self._has(conjunct, _SUBJECTS):
+        if self._has(conjunct, SUBJECTS):
             has_wh = any(map(self._is_wh_phrase, self.dependents[conjunct]))
             is_subordinate = has_wh or self._has(conjunct, {"mark"})
             return SUBORDINATE_COORDINATION if is_subordinate else CLAUSE_COORDINATION
@@ -141,16 +147,23 @@ class _Parse:
         words = [place] if self._is_verb(place) else [place, *self.dependents[place]]
         return any(self.tokens[word].tag in _WH_TAGS for word in words)
 
-    def _reports_speech(self, head: int) -> bool:
-        """Tell "It rained, she said" by the lack of anything after the verb but a subject."""
+    def _is_set_off(self, head: int, clause: int, marks: Set[str]) -> bool:
+        first, last = sorted((head, clause))
+        between = (place for place in self.dependents[head] if first < place < last)
+        return any(self.tokens[place].word in marks for place in between)
+
+    def _reports(self, head: int, clause: int) -> bool:
+        """Tell "It rained, she said" by a closing quote, or by nothing following but a subject."""
+        if sum(token.word == '"' for token in self.tokens[clause:head]) % 2:
+            return True
         after = (self.tokens[place].relation for place in self.dependents[head] if place > head)
-        return set(after) <= _SUBJECTS | {"punct"}
+        return set(after) <= SUBJECTS | {"punct"}
 
 
 def _treebank_heads(tokens: Sequence[Token]) -> list[int]:
     """Return each word's head, where the treebank would attach it otherwise than spaCy."""
     heads = [token.head for token in tokens]
-    with_subject = {token.head for token in tokens if token.relation in _SUBJECTS}
+    with_subject = {token.head for token in tokens if token.relation in SUBJECTS}
     # In "a, b and c", spaCy hangs "and" and c on b. They are siblings of b, unless c shares
     # b's subject.
     continued = {
@@ -173,6 +186,17 @@ def _treebank_heads(tokens: Sequence[Token]) -> list[int]:
             and place < token.head < heads[token.head]
         ):
             heads[place] = heads[token.head]
+    for place, token in enumerate(tokens):
+        head = tokens[token.head]
+        # An object and its predicate are a small clause: called [it fog].
+        if token.relation == "oprd":
+            for word in range(token.head + 1, place):
+                if tokens[word].relation == "dobj" and heads[word] == token.head:
+                    heads[word] = place
+        # An adverb after a copula is in the verb phrase: was only [a wall].
+        is_predicate = head.relation == "attr" and head.tag.startswith("NN")
+        if token.relation in ("advmod", "neg") and is_predicate and head.head == place - 1:
+            heads[place] = head.head
     # Closing punctuation belongs to the whole sentence, not to its last clause.
     roots = [place for place, head in enumerate(heads) if head == place]
     for place in reversed(range(len(tokens))):
