@@ -74,6 +74,15 @@ def test_json_study_files_and_report(capsys, folder):
     assert "would replace its input" in capsys.readouterr().err
 
 
+def test_a_result_inside_the_corpus_folder_is_not_read_as_data(folder):
+    (folder / "data").mkdir()
+    for scale in (1, 10):
+        table = pd.DataFrame({"text": ["A b.", "A c d.", "B c."], "rt": np.arange(1, 4) * scale})
+        table.to_csv("data/sentences.csv", index=False)
+        assert main(["run", "data", "--model", "tfidf", "--out", "data/out", *QUICK_FLAGS]) == 0
+    assert horsa.load("data/out").sentences["rt"].tolist() == [10, 20, 30]
+
+
 def test_inspect_keeps_text_as_text(capsys):
     word_table().replace({"word": {"the": "[bold]\x1b[31m:smile:"}}).to_csv("odd.csv", index=False)
     assert main(["inspect", "odd.csv", "--where", "reader=r0,r1"]) == 0
@@ -86,12 +95,14 @@ def test_inspect_keeps_text_as_text(capsys):
 
 def test_cache_shows_its_size_and_clears_only_its_own(capsys, empty_cache):
     horsa.run("words.csv", {"A": vectors()}, features="none", resamples=0)
-    (empty_cache / "mine.txt").write_text("mine")
+    mine = empty_cache.parent / "corpora" / "dundee.dat"
+    mine.parent.mkdir()
+    mine.write_text("mine")
     used = sum(path.stat().st_size for path in empty_cache.rglob("*.npz"))
     assert main(["cache", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["bytes"]["total"] == used > 0
     assert main(["cache", "--clear"]) == 0
-    assert [path.name for path in empty_cache.iterdir()] == ["mine.txt"]
+    assert [path for path in empty_cache.parent.rglob("*") if path.is_file()] == [mine]
 
 
 HEADER = "reader,sentence_id,word,total_fixation,first_pass\n"
@@ -123,6 +134,7 @@ def test_a_bad_corpus_exits_with_2(capsys, folder, text, message):
         (["run", "words.csv", "--model", "tfidf"], "--out DIR"),
         ([*RUN, "--model", "A=tfidf"], "Two models are labelled A"),
         ([*RUN, "--model", "B2=tfidf"], "cannot label"),
+        ([*RUN, "--model", "surprisal=tfidf"], "another label"),
         ([*RUN, "--out", "."], "left alone"),
         ([*RUN, "--column", "word"], "NAME=VALUE"),
         ([*RUN, "--distance", "manhattan"], "Choose from"),

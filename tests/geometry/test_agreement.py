@@ -149,6 +149,18 @@ def test_dataframes_are_joined_by_id():
     assert (found == 1).all(axis=None)
 
 
+def test_a_column_of_ids_is_no_dimension():
+    layers = drifting_layers(np.random.default_rng(9), 12, 5, 2)
+    a, b = (pd.DataFrame(x).assign(sentence_id=range(1, 13)) for x in layers.values())
+    assert_array_equal(horsa.agreement({"a": a, "b": b[::-1]}), horsa.agreement(layers))
+
+
+def test_copies_tie_in_a_sample_too():
+    layers = drifting_layers(np.random.default_rng(10), 30, 5, 2)
+    found = horsa.agreement({name: np.tile(x, (2, 1)) for name, x in layers.items()}, sample=20)
+    assert_array_equal(found[:30], found[30:])
+
+
 FRAME = pd.DataFrame(np.random.default_rng(8).normal(size=(4, 5)), index=list("abcd"))
 
 
@@ -165,6 +177,7 @@ FRAME = pd.DataFrame(np.random.default_rng(8).normal(size=(4, 5)), index=list("a
         ({"x": FRAME, "y": FRAME}, {"comparison": "tau"}, "Choose from"),
         ({"x": FRAME, "y": FRAME}, {"comparison": "mutual-knn"}, "only 3 others"),
         ({"x": FRAME, "y": FRAME}, {"threads": 0}, "at least 1"),
+        ({"x": FRAME, "y": FRAME}, {"sample": 2, "seed": -1}, "seed is -1"),
         ({"x": FRAME, "y": FRAME}, {"sample": 1}, "at least 2"),
         ({"x": FRAME, "y": FRAME}, {"distance": {"x": "cosine"}}, "'y'"),
     ],

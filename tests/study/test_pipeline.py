@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,11 +128,27 @@ def test_a_sentence_without_a_reading_time_stays_in_the_matrices(result):
     assert (sizes["first_pass"], sizes["total_fixation"]) == (39, 40)
 
 
-def test_a_column_of_the_corpus_stands_in_for_a_feature(result):
+def test_a_column_of_the_corpus_stands_in_for_a_feature(result, tmp_path):
     sentences = result.sentences[["text", "total_fixation"]].assign(log_frequency=np.arange(40.0))
     found = horsa.run(sentences, {"A": vectors()}, **QUICK)
     assert found.sentences["log_frequency"].tolist() == list(range(40))
     assert "log_frequency" not in found.manifest["measures"]
+    found.save(tmp_path / "out")
+    assert "The data included log frequency." in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.sort_values("n_words", ignore_index=True),
+        lambda table: table[5:],
+        lambda table: table.assign(first_pass=table["first_pass"].where(table["n_words"] > 5)),
+    ],
+    ids=["sorted", "filtered", "blanked"],
+)
+def test_an_edited_corpus_is_refused(corpus, edit):
+    with pytest.raises(horsa.InputError, match="has changed since it was read"):
+        horsa.run(replace(corpus, sentences=edit(corpus.sentences)), {"T": "tfidf"})
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,23 @@ def test_a_sentence_without_covariates_is_missing(result, covariates):
     with pytest.warns(horsa.HorsaWarning, match="no row for 's0'"):
         found = result.analyze(covariates=covariates[1:].set_index("sentence_id"), targets="eeg")
     assert rho(found, "eeg")["n"] == 39
+    assert found.analyze(seed=1).manifest["notices"] == found.manifest["notices"]
+    assert (
+        found.analyze(covariates=None, targets=None).manifest["notices"]
+        == result.manifest["notices"]
+    )
+
+
+def test_sentences_without_a_document_are_reported(result, covariates):
+    with pytest.warns(horsa.HorsaWarning, match="20 sentences have no document"):
+        result.analyze(covariates=covariates.assign(document=[*range(20), *[None] * 20]))
+
+
+def test_covariates_that_gave_a_feature_cannot_be_dropped(covariates):
+    own = covariates.rename(columns={"eeg": "log_frequency"})
+    found = horsa.run(word_table(), {"A": vectors()}, covariates=own, **QUICK)
+    with pytest.raises(horsa.InputError, match="gave 'log_frequency'"):
+        found.analyze(covariates=covariates)
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,18 @@ def test_paths_start_from_the_file_and_arguments_win(folder):
     assert found.manifest["settings"]["comparison"] == "tau-b"
 
 
+def test_a_table_of_settings_is_added_to_the_stored_one(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "reading").mkdir()
+    models = {"features": "vectors.npy", "R": "reading:first_pass"}
+    options = {"columns": {"word": "token"}, "where": {"reader!": "r0"}}
+    first = horsa.run("words.csv", models, distances={"features": "cosine"}, **options, **QUICK)
+    (folder / "study.toml").write_text(study_text(first.manifest))
+    found = horsa.run("study.toml", distances={"R": "mahalanobis"}, where={"sentence_id!": "none"})
+    assert found.layers["distance"].tolist() == ["cosine"] * 3 + ["mahalanobis"]
+    assert set(found.readings["reader"]) == {"r1", "r2", "r3"}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -48,10 +60,11 @@ def test_paths_start_from_the_file_and_arguments_win(folder):
         ('corpus = "x"\nformat_version = 2', "Upgrade"),
         ('corpus = "x"\ncontrol = ["n_words"]', "Did you mean controls"),
         ('corpus = "x"\ntrust_remote_code = true', "add --trust-remote-code"),
+        ('corpus = "x"\nscheduler = "tcp://127.0.0.1:1"', "add --scheduler"),
         ('corpus = "x"\nallow_pickle = true', "add --allow-pickle"),
         ('corpus = "x"\nsample = 1.5', "whole number"),
         ('corpus = "x"\n[models]\nA = "tfidf"\nseed = 3', "above it"),
-        ('corpus = "x"\n[models]\nA = "tfidf"\npooling = "first"', "above it"),
+        ('corpus = "x"\n[models]\nA = "tfidf"\nsurprisal = "gpt2"', "above it"),
     ],
 )
 def test_a_bad_study_names_its_file(tmp_path, text, message):

@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from horsa.errors import InputError, some_of
+from horsa.files.cache import fingerprint
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Corpus:
@@ -34,7 +37,7 @@ class Corpus:
         NaN for missing. It has no rows if the corpus has no values for words.
     provenance : mapping
         `source`, `format`, `options`, `columns`, `files` (with SHA-256), `citation`, `licence`,
-        `counts` and `notices`, as JSON values.
+        `counts`, `notices` and `sentence_columns` (a checksum of each), as JSON values.
     """
 
     name: str
@@ -68,3 +71,21 @@ class Contents:
     measures: tuple[str, ...]
     columns: Mapping[str, str]
     language: str | None = None
+
+
+def column_checksums(sentences: pd.DataFrame) -> dict[str, str]:
+    return {
+        name: fingerprint(pd.util.hash_pandas_object(column).to_numpy())[:16]
+        for name, column in sentences.items()
+    }
+
+
+def check_unchanged(corpus: Corpus) -> None:
+    """Refuse sentences that were sorted, filtered or edited: the other tables would not follow."""
+    now, as_read = column_checksums(corpus.sentences), corpus.provenance["sentence_columns"]
+    if changed := [name for name in as_read if now.get(name) != as_read[name]]:
+        raise InputError(
+            f"corpus.sentences has changed since it was read ({some_of(changed, 3)}), and no "
+            "longer matches the corpus's words and readings. Use exclude_sentences or covariates, "
+            "or make a new corpus of it with read_corpus(corpus.sentences)."
+        )

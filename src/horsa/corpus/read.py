@@ -10,7 +10,7 @@ import pandas as pd
 from horsa.corpus import checks
 from horsa.corpus.description import Format
 from horsa.corpus.formats.plain import SENTENCES, TEXT
-from horsa.corpus.model import Contents, Corpus
+from horsa.corpus.model import Contents, Corpus, column_checksums
 from horsa.corpus.open_corpora import OPEN_CORPORA, fetch_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.corpus.recognition import recognise
@@ -19,7 +19,7 @@ from horsa.corpus.sentence_tables import from_sentence_rows, from_text_files
 from horsa.corpus.source import Source
 from horsa.corpus.word_tables import from_word_rows
 from horsa.errors import InputError, collect_notices, some_of
-from horsa.files.streams import File, list_files
+from horsa.files.streams import File, holds_result, list_files
 
 CorpusSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -102,6 +102,7 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         "licence": credit.licence,
         "counts": {label: count for label, count in source.counts.items() if count},
         "notices": notices,
+        "sentence_columns": column_checksums(contents.sentences),
     }
     corpus = Corpus(
         name=name,
@@ -134,7 +135,7 @@ def _locate(given: CorpusSource, options: ReadOptions) -> tuple[str, str | None,
     path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises on an unknown user)
     name = os.fspath(given).lower()
     # After `horsa run provo --out provo`, the name must still mean the corpus.
-    is_result = os.path.exists(path / "study.toml") and os.path.exists(path / "tables")  # noqa: PTH110
+    is_result = holds_result(path)
     if is_result and name not in OPEN_CORPORA:
         raise InputError(
             f"{path} holds a result, not a corpus. To repeat its study, give {path / 'study.toml'}."

@@ -41,6 +41,11 @@ def parse_model(text: str) -> tuple[str, str]:
     return label, spec
 
 
+def is_built_in(spec: Any) -> bool:
+    """Tell the specs that are names of horsa's own, whatever files may be called so."""
+    return isinstance(spec, str) and (spec == _TFIDF or spec.startswith(_READING))
+
+
 def _derive_label(spec: str) -> str:
     name = re.split(r"[/\\:]", spec.rstrip("/\\"))[-1].partition("@")[0]
     while _FILE_SUFFIX.search(name):

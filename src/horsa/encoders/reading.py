@@ -35,7 +35,7 @@ def open_reading(label: str, measure: str, corpus: "Corpus", distance: str | Non
         _check_shared_readers(label, present, sentences)
         notify(
             f"{label}: {gaps:,} of {present.size:,} values of {measure} are missing, so two "
-            "sentences are compared on the readers of both."
+            "sentences are compared on the readers of both, without --distance or --normalize."
         )
         distance = PRECOMPUTED
     return Source(

@@ -29,8 +29,11 @@ CACHE_REMEDY = "`horsa cache --clear` empties the cache, and HORSA_CACHE moves i
 
 
 def cache_root() -> Path:
-    """Return the cache's folder: HORSA_CACHE, or else the platform's usual place."""
-    return Path(os.environ.get("HORSA_CACHE") or platformdirs.user_cache_path("horsa"))
+    """Return the cache's folder: inside HORSA_CACHE, or else in the platform's usual place."""
+    if chosen := os.environ.get("HORSA_CACHE"):
+        # A folder of our own, since the user's may have a "corpora" that is not ours to clear.
+        return Path(chosen).expanduser() / "horsa-cache"
+    return platformdirs.user_cache_path("horsa")
 
 
 def fingerprint(*parts: Any) -> str:

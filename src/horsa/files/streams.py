@@ -74,19 +74,30 @@ def one_file(path: FileLike) -> File:
 
 
 def list_files(path: Path) -> list[File]:
-    """List the files at `path`, going into folders and zip archives, and passing hidden ones."""
+    """List the files at `path`, going into folders and zip archives, and passing hidden ones.
+
+    A result that was saved inside the folder is passed too, or it would be read as more data.
+    """
     with _reading(path):
         if not path.is_dir():
             return _members(path)
         files: list[File] = []
         for folder, folders, names in os.walk(path, onerror=_raise):
-            folders[:] = sorted(name for name in folders if not _is_hidden(name))
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not (_is_hidden(name) or holds_result(Path(folder, name)))
+            )
             for name in sorted(names):
                 if not _is_hidden(name):
                     found = Path(folder, name)
                     files += _members(found) if found.suffix.lower() == ".zip" else [File(found)]
             _check_count(len(files), path)
         return files
+
+
+def holds_result(folder: Path) -> bool:
+    return all(os.path.exists(folder / name) for name in ("study.toml", "tables"))  # noqa: PTH110
 
 
 @contextmanager

@@ -69,7 +69,7 @@ def agreement(
     ----------
     layers : mapping of str to array, sparse array or DataFrame
         Each is sentences × dimensions, or sentences × sentences for "precomputed". Arrays share
-        one order; DataFrames are joined by their index.
+        one order; DataFrames are joined by a column `sentence_id` or `id`, or else their index.
     distance : str or mapping of str to str
         As in `rdm`, for all layers or for each by name.
     comparison : {"tau-a", "tau-b", "spearman", "pearson", "mutual-knn"}
@@ -100,8 +100,7 @@ def agreement(
     distances = _distances(layers, distance)
     if len(layers) < 2:
         raise InputError(f"Agreement needs at least two layers, but there is {len(layers)}.")
-    if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
-        raise InputError(f"sample is {sample!r}, but it must be a whole number of at least 2.")
+    _check_sample(sample, seed, fewest=2)
     names = pd.Index([f"{a}-{b}" for a, b in combinations(layers, 2)])
     if names.has_duplicates:
         clash = some_of(names[names.duplicated()])
@@ -150,8 +149,7 @@ def rsm(
     distances = {
         name: rsm_distance(comparison, own) for name, own in _distances(layers, distance).items()
     }
-    if sample is not None and not (isinstance(sample, Integral) and sample >= 3):
-        raise InputError(f"sample is {sample!r}, but it must be a whole number of at least 3.")
+    _check_sample(sample, seed, fewest=3)
     spaces, _ = _spaces(layers, distances, normalize, threads)
     n = len(spaces[0])
     sentences = rsm_sentences(n, sample or n, seed)
@@ -172,6 +170,16 @@ def report_undefined(values: NDArray[np.float64], comparison: str) -> None:
             f"{count:,} of {values.size:,} {comparison} values are undefined (NaN), since all the "
             "distances on one side are equal."
         )
+
+
+def _check_sample(sample: int | None, seed: int, *, fewest: int) -> None:
+    for name, value, least in (
+        (("sample", sample, fewest), ("seed", seed, 0)) if sample is not None else ()
+    ):
+        if not (isinstance(value, Integral) and value >= least):
+            raise InputError(
+                f"{name} is {value!r}, but must be a whole number of at least {least}."
+            )
 
 
 def _distances(layers: Mapping[str, Any], distance: str | Mapping[str, str]) -> Mapping[str, str]:

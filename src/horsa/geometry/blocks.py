@@ -193,17 +193,20 @@ def join_blocks(job: AgreementJob, numbered: Iterable[tuple[int, Block]]) -> Blo
             if name not in whole:
                 whole[name] = np.empty((n, *values.shape[1:]), values.dtype)
             whole[name][blocks[number]] = values
-    if job.row_length == n - 1:
-        _equalize_copies(job, whole)
+    _equalize_copies(job, whole)
     return whole
 
 
 def _equalize_copies(job: AgreementJob, whole: Block) -> None:
-    """Sums differ in their last bits between copies of a sentence; the third order needs ties."""
+    """Give copies of a sentence the first one's values, since the third order needs their ties.
+
+    Their sums can differ in the last bits, and their samples by the spare sentence.
+    """
     copies = np.transpose([space.first_copy for space in job.spaces])
     for name in ("mean", "sd"):
         whole[name][:] = np.take_along_axis(whole[name], copies, axis=0)
-    if job.comparison in NEEDS_VALUES:
-        for column, pair in enumerate(job.pairs):
-            _, first, group = np.unique(copies[:, pair], True, True, axis=0)
-            whole["agreement"][:, column] = whole["agreement"][first[group.ravel()], column]
+    repeats = (copies != np.arange(len(copies))[:, None]).any(axis=0)
+    for column in np.flatnonzero(repeats[job.pairs].all(axis=1)):
+        a, b = copies[:, job.pairs[column]].T
+        _, first, group = np.unique(a * len(copies) + b, return_index=True, return_inverse=True)
+        whole["agreement"][:, column] = whole["agreement"][first[group], column]

@@ -1,4 +1,4 @@
-"""Layers as users give them: plain arrays in one order, or DataFrames joined by their index."""
+"""Layers as users give them: plain arrays in one order, or DataFrames joined by their ids."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,9 @@ def align(
     layers: Mapping[str, Any], distances: Mapping[str, str]
 ) -> tuple[dict[str, Any], pd.Index | None]:
     """Return matrices with their rows in one order, and the ids if any layer has them."""
-    frames = {name: data for name, data in layers.items() if isinstance(data, pd.DataFrame)}
+    frames = {
+        name: _indexed(data) for name, data in layers.items() if isinstance(data, pd.DataFrame)
+    }
     first = next(iter(frames), None)
     ids = None if first is None else frames[first].index
     matrices = dict(layers)
@@ -37,6 +39,14 @@ def align(
         listed = ", ".join(f"{name} has {size:,}" for name, size in sizes.items())
         raise InputError(f"Every layer needs the same sentences, but {listed}.")
     return matrices, ids
+
+
+def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Numbered ids must not be taken for one more dimension."""
+    for column in frame.columns:
+        if str(column).lower() in ("sentence_id", "id") and column not in frame.index:
+            return frame.set_index(column)
+    return frame
 
 
 def _check_ids(what: str, found: pd.Index, other: str, expected: pd.Index) -> None:

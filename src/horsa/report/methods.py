@@ -102,7 +102,9 @@ def _model(record: Record, label: str, model: Mapping[str, Any]) -> str:
     if dtype := model.get("dtype"):
         details.append(dtype)
     source = _described(model.get("spec") or "supplied as arrays", details + _cuts(model))
-    if distance := _DISTANCES.get(model["distance"]):
+    if model.get("kind") == "reading" and model["distance"] == "precomputed":
+        source += ", compared by Euclidean distance over the readers that two sentences share"
+    elif distance := _DISTANCES.get(model["distance"]):
         source += f", compared by {distance}"
     return f"Representation {label} was {source}."
 
@@ -123,7 +125,9 @@ def _described(name: str, details: list[str]) -> str:
 def _geometry(record: Record) -> Iterable[str]:
     geometry = record.manifest["geometry"]
     if normalized := _NORMALIZATIONS.get(record.manifest["settings"].get("normalize")):
-        yield f"Each dimension of the vectors was first {normalized} across sentences."
+        ready = record.layers.loc[record.layers["distance"] == "precomputed", "model"].unique()
+        but = f", except in {_listed(ready)}" if len(ready) else ""
+        yield f"Each dimension of the vectors was first {normalized} across sentences{but}."
     if not record.pairs.empty:
         sample = geometry["sample"]
         others = f"a random sample of {sample:,} sentences" if sample else "all other sentences"
@@ -141,12 +145,16 @@ def _geometry(record: Record) -> Iterable[str]:
 
 
 def _features(record: Record) -> Iterable[str]:
+    features = record.manifest["features"]
+    if supplied := [name for name, feature in features.items() if feature.get("supplied")]:
+        yield f"The data included {_listed(prose_name(record, name) for name in supplied)}."
     described = [
         _described(
             prose_name(record, name),
             [feature["unit"], f"from {feature['source']}", *_revision(feature), *_cuts(feature)],
         )
-        for name, feature in record.manifest["features"].items()
+        for name, feature in features.items()
+        if name not in supplied
     ]
     if described:
         yield f"We computed each sentence's {_listed(described)}."

@@ -72,6 +72,8 @@ def make_targets(
     documents = None
     if "document" in sentences:
         documents = pd.factorize(sentences["document"], use_na_sentinel=False)[0]
+        if unknown := int((sentences["document"].isna() | (sentences["document"] == "")).sum()):
+            notify(f"{unknown:,} sentences have no document, and are taken as one document.")
     units_of: dict[bytes, Units] = {}
     targets = []
     for name in names:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from horsa.encoders.open import is_built_in
 from horsa.study.settings import PATH_SETTINGS
 
 #: Stands for an array, function or DataFrame, which a file cannot hold.
@@ -21,10 +22,12 @@ def locate(spec: Any, folder: Path) -> str:
     """Make a spec absolute if it names something in `folder`. A name stays as it is."""
     if not isinstance(spec, str | os.PathLike):
         return FROM_PYTHON
+    if is_built_in(spec):
+        return str(spec)
     text = os.fspath(spec)
     file = text.rpartition(":")[0] or text  # arrays.npz:key
     exists = any(os.path.exists(absolute(name, folder)) for name in (text, file))  # noqa: PTH110
-    return absolute(text, folder) if exists and text and spec != "tfidf" else text
+    return absolute(text, folder) if exists and text else text
 
 
 def with_absolute_paths(options: Mapping[str, Any], folder: Path | None = None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from horsa.encoders.open import open_model
 from horsa.encoders.source import PRECOMPUTED, Source
 from horsa.errors import InputError, notify, some_of
 from horsa.geometry.distances import DISTANCES
-from horsa.study.settings import Settings
+from horsa.study.settings import NOT_LABELS, Settings
 
 _PAIR_COLUMNS = ["pair", "name_a", "model_a", "layer_a", "name_b", "model_b", "layer_b"]
 
@@ -39,6 +39,8 @@ def open_models(models: Mapping[str, Any], corpus: Corpus, settings: Settings) -
                 f"--model-distance {label}={distance} needs a label among {some_of(models, 20)} "
                 f"and a distance among {some_of(DISTANCES)}."
             )
+    if taken := [label for label in models if label in NOT_LABELS]:
+        raise InputError(f"horsa uses the name {taken[0]} itself. Give that model another label.")
     check_layer_labels(settings.encoding.layers, models)
     sources = []
     for label, spec in models.items():
@@ -65,8 +67,6 @@ def layer_table(sources: Sequence[Source]) -> pd.DataFrame:
 
 def pair_table(layers: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
     """Return the pairs that any of the rules or names in `wanted` chooses."""
-    if "sentence_id" in layers["name"].tolist():
-        raise InputError("sentence_id cannot label a model, since it names the column of ids.")
     unmatched = dict.fromkeys(item for item in wanted if item not in _PAIR_RULES)
     rules = [_PAIR_RULES[item] for item in wanted if item in _PAIR_RULES]
     rows = []

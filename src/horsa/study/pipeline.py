@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from horsa.corpus.model import Corpus
+from horsa.corpus.model import Corpus, check_unchanged
 from horsa.corpus.options import ReadOptions
 from horsa.corpus.read import read_corpus
 from horsa.errors import InputError, collect_notices, notify, some_of
@@ -97,9 +97,8 @@ def _run(study: Study, progress: Progress) -> Result:
     client = None if is_address else options.pop("scheduler")
     settings = Settings.of(options)
     corpus, settings = _read(study.corpus, options, settings)
-    with collect_notices() as analysis_notices:
-        observations = Observations(corpus.sentences, corpus.readings, corpus.word_readings, {})
-        observations = observations.with_covariates(covariates).with_exclusions(settings)
+    observations = Observations(corpus.sentences, corpus.readings, corpus.word_readings, {})
+    observations = observations.with_covariates(covariates).with_exclusions(settings)
 
     with collect_notices() as notices:
         supplied, wanted = _plan_features(observations.sentences, settings)
@@ -136,7 +135,7 @@ def _run(study: Study, progress: Progress) -> Result:
         "corpus": describe_corpus(corpus),
         "models": describe_models(sources, study.models),
         "measures": [name for name in corpus.measures if name not in supplied],
-        "features": {name: {"source": "the user's own column"} for name in supplied}
+        "features": {name: {"supplied": True} for name in supplied}
         | {feature.name: feature.provenance for feature in features},
         "geometry": comparison.summary(),
         "notices": list(dict.fromkeys([*corpus.provenance["notices"], *notices])),
@@ -144,7 +143,7 @@ def _run(study: Study, progress: Progress) -> Result:
     }
     with collect_notices() as notices, work.timed("statistics"):
         tables, manifest = third_order(observations, tables, manifest, settings, progress)
-    return Result(manifest=with_notices(manifest, analysis_notices + notices), **tables)
+    return Result(manifest=with_notices(manifest, notices), **tables)
 
 
 def _read(source: Any, options: Mapping[str, Any], settings: Settings) -> tuple[Corpus, Settings]:
@@ -153,6 +152,8 @@ def _read(source: Any, options: Mapping[str, Any], settings: Settings) -> tuple[
         source = read_corpus(source, **reading)
     elif reading:
         raise InputError(f"The corpus is read already; give {some_of(reading)} to read_corpus.")
+    else:
+        check_unchanged(source)
     if EXCLUDED in source.sentences:
         raise InputError(
             f"The corpus has a column {EXCLUDED!r}, a name that horsa uses. Rename it."

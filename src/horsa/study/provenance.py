@@ -49,5 +49,6 @@ def with_notices(manifest: Mapping[str, Any], of_analysis: Sequence[str]) -> dic
     """Put this analysis's notices in place of the last one's, after those that still hold."""
     outdated = manifest.get("analysis_notices", [])
     kept = [notice for notice in manifest["notices"] if notice not in outdated]
-    new = [notice for notice in of_analysis if notice not in kept]
+    current = [*manifest["covariates"].get("notices", []), *of_analysis]
+    new = [notice for notice in dict.fromkeys(current) if notice not in kept]
     return {**manifest, "notices": kept + new, "analysis_notices": new}

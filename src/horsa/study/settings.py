@@ -142,6 +142,10 @@ PATH_SETTINGS = tuple(
 )
 
 
+#: The column of ids, and the settings that could pass for a model if put under [models] by mistake.
+NOT_LABELS = ("sentence_id", "surprisal", *PATH_SETTINGS)
+
+
 def names_in(*groups: type[Options]) -> list[str]:
     return [setting.name for group in groups for setting in fields(group)]
 

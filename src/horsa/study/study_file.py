@@ -12,11 +12,11 @@ import tomli_w
 from horsa.errors import InputError
 from horsa.files.text import read_text
 from horsa.study.given import FROM_PYTHON, absolute, locate, with_absolute_paths
-from horsa.study.settings import GROUPS, Settings, names_in
+from horsa.study.settings import NOT_LABELS, Settings
 
 STUDY_VERSION = 1
 
-_RUN_CODE = ("trust_remote_code", "allow_pickle")
+_RUN_CODE = ("trust_remote_code", "allow_pickle", "scheduler")
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,12 @@ def resolve_study(given: Study) -> Study:
     for name in _RUN_CODE:
         if stored.options.get(name) and name not in options:
             raise InputError(
-                f"{source} sets {name}, which lets a model run code. A file alone cannot allow "
-                f"that: if you trust the model, add --{name.replace('_', '-')}."
+                f"{source} sets {name}, which lets others' code run here. A file alone cannot "
+                f"allow that: if you trust them, add --{name.replace('_', '-')}."
             )
+    for name, table in stored.options.items():
+        if isinstance(table, Mapping) and isinstance(options.get(name), Mapping):
+            options[name] = {**table, **options[name]}
     study = Study(
         stored.corpus,
         {**stored.models, **given.models},
@@ -88,7 +91,7 @@ def _study(values: dict[str, Any], folder: Path) -> Study:
 
 
 def _is_model(line: tuple[str, Any]) -> bool:
-    return isinstance(line[1], str) and line[0] not in names_in(*GROUPS.values())
+    return isinstance(line[1], str) and line[0] not in NOT_LABELS
 
 
 def study_text(manifest: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from horsa.corpus.measures import summarize
-from horsa.errors import InputError, notify, some_of
+from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.files.cache import file_checksum
 from horsa.geometry.checks import FEWEST_SENTENCES
 from horsa.progress import Progress
@@ -44,10 +44,11 @@ class Observations:
         sentences = self.sentences.drop(columns=self.covariates.get("columns", []))
         described = {}
         if source is not None:
-            columns = read_covariates(source, sentences, reserved=EXCLUDED)
+            with collect_notices() as notices:
+                columns = read_covariates(source, sentences, reserved=EXCLUDED)
             sentences = pd.concat([sentences, columns], axis=1)
             checksum = file_checksum(Path(source)) if isinstance(source, str) else None
-            described = {"columns": list(columns.columns), "sha256": checksum}
+            described = {"columns": list(columns.columns), "sha256": checksum, "notices": notices}
         return Observations(sentences, self.readings, self.word_readings, described)
 
     def with_exclusions(self, settings: Settings) -> "Observations":
@@ -109,6 +110,8 @@ def third_order(
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """Return all of a result's tables, and its manifest, given those of the second order."""
     sentences, readings = _included(observations.sentences), _included(observations.readings)
+    if lost := [name for name in manifest["features"] if name not in sentences]:
+        raise InputError(f"The earlier covariates gave {some_of(lost)}, so the new ones must too.")
     if len(readings):
         readings = readings[readings["sentence_id"].isin(sentences["sentence_id"])]
     inputs = Inputs(
