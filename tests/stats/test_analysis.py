@@ -175,8 +175,8 @@ def test_a_control_that_does_not_vary_is_dropped_with_a_notice():
     ],
 )
 def test_unknown_names_are_refused_from_the_columns_alone(options, message):
+    sentences = pd.DataFrame(columns=["sentence_id", "text", "n_words"])
     with pytest.raises(InputError, match=message):
-        sentences = pd.DataFrame(columns=["sentence_id", "text", "n_words"])
         check_analysis(sentences, AnalysisOptions(**options), to_come=["code"])
 
 
