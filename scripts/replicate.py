@@ -46,7 +46,7 @@ Results = Mapping[str, horsa.Result]
 
 
 def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−")
+    return f"{value:+.{3 if abs(value) < 0.01 else 2}f}".replace("-", "−")
 
 
 def main_measure(result: horsa.Result) -> str:

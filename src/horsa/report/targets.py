@@ -6,10 +6,11 @@ from horsa.result.record import Record
 
 _SUM = "_sum"
 _LONGEST_NAME = 20
-_DURATIONS = ("total_fixation", "first_pass")
+_DURATIONS = ("total_fixation", "first_pass", "self_paced")
 _PROSE = {
     "total_fixation": "total fixation",
     "first_pass": "first pass",
+    "self_paced": "self-paced time",
     "n_words": "number of words",
     "word_length": "word length",
     "log_frequency": "log frequency",
