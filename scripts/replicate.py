@@ -42,6 +42,9 @@ PAPER = {
     "yngve": (0.66, 0.66),
 }
 
+#: Its ANOVA of the pairs' ρ with Yngve scores: each layer group's mean.
+PAPER_GROUPS = {"low": 0.65, "middle": 0.84, "high": 0.80, "out": 0.80}
+
 Results = Mapping[str, horsa.Result]
 
 
@@ -108,9 +111,24 @@ def checks(result: horsa.Result) -> dict[str, str]:
     return cells
 
 
+def layer_groups(results: Results) -> None:
+    groups = [
+        r.anova_groups.query("target == 'yngve'").set_index("group") for r in results.values()
+    ]
+    rows = (
+        [group, signed(mean)]
+        + [" / ".join(map(signed, own.loc[group, ["mean", "partial_mean"]])) for own in groups]
+        for group, mean in PAPER_GROUPS.items()
+    )
+    print_table(
+        "Layer groups: mean ρ with Yngve, raw / controlled", ["group", "paper", *results], rows
+    )
+
+
 def print_tables(results: Results) -> None:
     beside_the_paper(results, "Total fixation", 0, main_measure)
     beside_the_paper(results, "First pass", 1, lambda result: "first_pass")
+    layer_groups(results)
     table = pd.DataFrame({name: checks(result) for name, result in results.items()})
     rows = ([label, *cells] for label, cells in table.iterrows())
     print_table("Length, controls and the baseline", ["", *results], rows)
