@@ -47,14 +47,14 @@ def count_chosen_pairs(
 def count_pair(order: Any, ties: Any, other_ranks: Any, other_is_tied: bool) -> int:
     """Return concordant minus discordant pairs, given one side's order and the other's ranks.
 
-    Equal values share their lowest rank in `other_ranks`, and take the free ranks from there on.
+    Equal values share their lowest rank in `other_ranks`.
     """
     n = len(order)
     # Gathered first, so that the processor can wait for many cache misses at once.
     ranks = np.empty(n, other_ranks.dtype)
     for k in range(n):
         ranks[k] = other_ranks[order[k]]
-    taken = np.zeros(n if other_is_tied else 0, other_ranks.dtype)
+    places, score = _place_ties(ranks, ties) if other_is_tied else (ranks, 0)
     tree = (
         np.zeros((n >> _WORD) + 1, np.uint64),
         simd.aligned(np.zeros((n >> _WORD) + SLACK, np.uint16)),
@@ -63,53 +63,42 @@ def count_pair(order: Any, ties: Any, other_ranks: Any, other_is_tied: bool) -> 
     )
     top = (n - 1) >> _BOTH
 
-    score = done = 0
+    done = 0
     while done < n:
         start, stop = next_tie_group(ties, done, n)
-        score += _visit(ranks[done:start], done, taken, tree, top)
+        for k in range(done, start):
+            score += 2 * _count_lower(tree, top, np.int64(ranks[np.uintp(k)])) - k
+            _insert(tree, top, np.int64(places[np.uintp(k)]))
         # The members of a tied group meet only the values before the group.
-        score += _meet(ranks[start:stop], start, taken, tree, top)
-        if stop < n:
-            _add(ranks[start:stop], taken, tree, top)
+        for k in range(start, stop):
+            score += 2 * _count_lower(tree, top, np.int64(ranks[np.uintp(k)])) - start
+        for k in range(start, stop if stop < n else start):
+            _insert(tree, top, np.int64(places[np.uintp(k)]))
         done = stop
     return score
 
 
-@simd.inlined
-def _visit(ranks: Any, before: int, taken: Any, tree: Any, top: int) -> int:
-    score = 0
-    for k in range(len(ranks)):
-        rank = np.int64(ranks[k])
-        equal = _take(taken, rank)
-        score += 2 * _count_lower(tree, top, rank) + equal - (before + k)
-        _insert(tree, top, rank + equal)
-    return score
-
-
-@simd.inlined
-def _meet(ranks: Any, before: int, taken: Any, tree: Any, top: int) -> int:
-    score = 0
-    for k in range(len(ranks)):
-        equal = np.int64(taken[ranks[k]]) if len(taken) else 0
-        score += 2 * _count_lower(tree, top, np.int64(ranks[k])) + equal - before
-    return score
-
-
-@simd.inlined
-def _add(ranks: Any, taken: Any, tree: Any, top: int) -> None:
-    for k in range(len(ranks)):
-        rank = np.int64(ranks[k])
-        _insert(tree, top, rank + _take(taken, rank))
-
-
-@simd.inlined
-def _take(taken: Any, rank: Any) -> int:
-    """Return how many equal values came before this one, and count this one."""
-    if len(taken) == 0:
-        return 0
-    equal = np.int64(taken[np.uintp(rank)])
-    taken[np.uintp(rank)] = equal + 1
-    return int(equal)
+@compiled
+def _place_ties(ranks: Any, ties: Any) -> tuple[Any, int]:
+    """Give equal ranks the free places from theirs on, and count the equals that each one meets."""
+    n = len(ranks)
+    taken, places = np.zeros_like(ranks), np.empty_like(ranks)
+    met = 0
+    for k in range(n):
+        equal = taken[ranks[k]]
+        taken[ranks[k]], places[k] = equal + 1, ranks[k] + equal
+        met += np.int64(equal)
+    # Equals within one tied group do not meet. `taken` now counts them, a group at a time.
+    taken[:] = 0
+    start, stop = next_tie_group(ties, 0, n)
+    while start < n:
+        for k in range(start, stop):
+            met -= np.int64(taken[ranks[np.uintp(k)]])
+            taken[ranks[np.uintp(k)]] += 1
+        for k in range(start, stop):
+            taken[ranks[np.uintp(k)]] = 0
+        start, stop = next_tie_group(ties, stop, n)
+    return places, met
 
 
 @simd.inlined
