@@ -212,9 +212,7 @@ def _compare_in_runs(
 
 
 @compiled
-def _count_across_runs(
-    tile: Any, stride: int, length: int, runs: int, inversions: Any
-) -> None:
+def _count_across_runs(tile: Any, stride: int, length: int, runs: int, inversions: Any) -> None:
     """Add the inversions between sentences that share a run in neither layer."""
     lanes = len(inversions)
     histograms = np.zeros(VECTOR_BYTES * MOST_RUNS, np.uint8)
