@@ -83,7 +83,7 @@ def _place_ties(ranks: Any, ties: Any) -> tuple[Any, int]:
     """Give equal ranks the free places from theirs on, and count the equals that each one meets."""
     n = len(ranks)
     taken, places = np.zeros_like(ranks), np.empty_like(ranks)
-    met = 0
+    met = np.int64(0)
     for k in range(n):
         equal = taken[ranks[k]]
         taken[ranks[k]], places[k] = equal + 1, ranks[k] + equal
@@ -98,7 +98,7 @@ def _place_ties(ranks: Any, ties: Any) -> tuple[Any, int]:
         for k in range(start, stop):
             taken[ranks[np.uintp(k)]] = 0
         start, stop = next_tie_group(ties, stop, n)
-    return places, met
+    return places, int(met)
 
 
 @simd.inlined
