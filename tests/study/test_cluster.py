@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import socket
+from importlib import import_module
 
 import pytest
 from distributed import Client, LocalCluster
@@ -42,7 +43,9 @@ def pieces_done(client):
 def test_workers_encode_and_compare_with_equal_results(client):
     models, before = {"M": MINILM, "T": "tfidf"}, pieces_done(client)
     found = run(models, scheduler=client.scheduler.address)
-    assert_same_tables(found, run(models))
+    # PyTorch rounds differently on another number of threads, so like is compared with like.
+    (threads,) = set(client.run(lambda: import_module("torch").get_num_threads()).values())
+    assert_same_tables(found, run(models, threads=threads))
     done = [count - before[worker] for worker, count in pieces_done(client).items()]
     assert min(done) > 0
     assert sum(done) > 16  # the blocks, plain and centred, and the batches beyond them

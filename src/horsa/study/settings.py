@@ -87,7 +87,7 @@ class SelectionOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class MachineOptions(Options):
-    """Where the work is done. These change no result."""
+    """Where the work is done. These change no result, beyond a network's rounding."""
 
     threads: int | None = option(None, "Threads to use. Default: all.", metavar="N", minimum=1)
     scheduler: str | None = option(
