@@ -10,8 +10,8 @@ from horsa.corpus.matching import bare
 from horsa.corpus.model import Contents
 from horsa.corpus.source import Source
 from horsa.errors import notify, some_of
+from horsa.geometry.checks import FEWEST_SENTENCES
 
-FEWEST_SENTENCES = 3
 #: The median time on a fixated word is a few hundred ms, even for children and learners.
 PLAUSIBLE_MEDIAN_MS = (20, 2_000)
 LONGEST_PLAUSIBLE_MS = 10_000

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from horsa.encoders.layers import LABEL, choose_layers
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.sentences import Sentences
-from horsa.encoders.source import PRECOMPUTED, Source
+from horsa.encoders.source import Source
 from horsa.errors import InputError
+from horsa.geometry.distances import PRECOMPUTED
 
 if TYPE_CHECKING:
     from horsa.corpus.model import Corpus

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from horsa.encoders.scratch import allocate, row_blocks
 from horsa.encoders.sentences import Sentences
-from horsa.encoders.source import PRECOMPUTED, Source
+from horsa.encoders.source import Source
 from horsa.errors import InputError, notify, some_of
+from horsa.geometry.distances import PRECOMPUTED
 
 if TYPE_CHECKING:
     from horsa.corpus.model import Corpus

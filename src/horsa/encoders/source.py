@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 BASELINES = ("untrained", "shuffled")
 
-#: The distance of matrices that are RDMs already.
-PRECOMPUTED = "precomputed"
 
 Matrix: TypeAlias = "NDArray[Any] | csr_array"
 

@@ -24,6 +24,9 @@ from horsa.geometry.vectors import (
 #: Vectors are turned into float64 this many values at a time.
 TILE_VALUES = 1 << 22
 
+#: The distance of matrices that are RDMs already.
+PRECOMPUTED = "precomputed"
+
 Ids = Sequence[Any] | None
 
 
@@ -49,7 +52,7 @@ class Space:
     @property
     def dense_width(self) -> int:
         """The float64 values that one of its vectors takes while distances are computed."""
-        return 1 if self.distance == "precomputed" or self._stays_sparse else self.data.shape[1]
+        return 1 if self.distance == PRECOMPUTED or self._stays_sparse else self.data.shape[1]
 
     @property
     def _stays_sparse(self) -> bool:
@@ -207,7 +210,7 @@ _PREPARATIONS: dict[str, Callable[[Space, Ids], Space]] = {
     "euclidean": _euclidean,
     "mahalanobis": _mahalanobis,
 }
-DISTANCES = (*_PREPARATIONS, "precomputed")
+DISTANCES = (*_PREPARATIONS, PRECOMPUTED)
 
 #: The distances that change when a layer is centred.
 ANGULAR = ("correlation", "cosine")
@@ -220,7 +223,7 @@ def make_space(
     if distance not in DISTANCES:
         raise InputError(f"distance cannot be {distance!r}. Choose from {some_of(DISTANCES)}.")
     data = as_matrix(name, data)
-    if distance == "precomputed":
+    if distance == PRECOMPUTED:
         if normalize != "none":
             raise InputError(f"Layer {name} holds ready distances, which cannot be normalised.")
         check_rdm(name, data, ids)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from horsa.errors import InputError, some_of
 from horsa.geometry.checks import as_matrix
+from horsa.geometry.distances import PRECOMPUTED
 
 
 def align(
@@ -27,7 +28,7 @@ def align(
                 f"{first} and {name} list their sentences in different orders, so it is unclear "
                 "which order the plain arrays have. Give every layer as a DataFrame with ids."
             )
-        if distances[name] == "precomputed" and frame.shape[0] == frame.shape[1]:
+        if distances[name] == PRECOMPUTED and frame.shape[0] == frame.shape[1]:
             if isinstance(frame.columns, pd.RangeIndex) and set(frame.columns) != set(ids):
                 frame = frame.set_axis(frame.index, axis=1)
             _check_ids(f"the columns of {name}", frame.columns, "its rows", ids)

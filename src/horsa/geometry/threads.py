@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
 
@@ -47,13 +48,20 @@ class _SerialBlas:
 _SERIAL_BLAS = _SerialBlas()
 
 
+@contextmanager
+def thread_pool(threads: int | None) -> Iterator[ThreadPoolExecutor]:
+    """Yield a pool, and keep BLAS to one thread meanwhile."""
+    pool = ThreadPoolExecutor(thread_count(threads))
+    with _SERIAL_BLAS:
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)  # an error or Ctrl-C waits only for running items
+
+
 def in_threads(
     work: Callable[[Item], Value], items: Iterable[Item], threads: int | None
 ) -> Iterator[Value]:
     """Yield `work(item)` for each item, in order."""
-    pool = ThreadPoolExecutor(thread_count(threads))
-    with _SERIAL_BLAS:
-        try:
-            yield from pool.map(work, items)
-        finally:
-            pool.shutdown(cancel_futures=True)  # an error or Ctrl-C waits only for running items
+    with thread_pool(threads) as pool:
+        yield from pool.map(work, items)

@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from horsa.errors import InputError, some_of
 from horsa.geometry import kendall, tree_count
 from horsa.geometry.comparisons import center, correlations
-from horsa.geometry.distances import TILE_VALUES, Space
+from horsa.geometry.distances import PRECOMPUTED, TILE_VALUES, Space
 from horsa.geometry.ranks import Ranking, fill_lowest_ranks, midranks, rank_rows
 from horsa.geometry.threads import in_threads
 from horsa.geometry.vectors import chunks
@@ -146,7 +146,7 @@ def check_rsm_comparison(comparison: str, n: int) -> None:
 
 def rsm_distance(comparison: str, distance: str) -> str:
     """Linear CKA is a matter of the vectors themselves, whichever distance was chosen."""
-    return "euclidean" if comparison.startswith("cka") and distance != "precomputed" else distance
+    return "euclidean" if comparison.startswith("cka") and distance != PRECOMPUTED else distance
 
 
 def similarity_matrix(

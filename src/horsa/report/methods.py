@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from horsa.geometry.distances import PRECOMPUTED
 from horsa.report.grid import analyzed_rows, comparison_name
 from horsa.report.targets import controls_of, main_targets, prose_name, split_form
 from horsa.result.record import Record
@@ -102,7 +103,7 @@ def _model(record: Record, label: str, model: Mapping[str, Any]) -> str:
     if dtype := model.get("dtype"):
         details.append(dtype)
     source = _described(model.get("spec") or "supplied as arrays", details + _cuts(model))
-    if model.get("kind") == "reading" and model["distance"] == "precomputed":
+    if model.get("kind") == "reading" and model["distance"] == PRECOMPUTED:
         source += ", compared by Euclidean distance over the readers that two sentences share"
     elif distance := _DISTANCES.get(model["distance"]):
         source += f", compared by {distance}"
@@ -125,7 +126,7 @@ def _described(name: str, details: list[str]) -> str:
 def _geometry(record: Record) -> Iterable[str]:
     geometry = record.manifest["geometry"]
     if normalized := _NORMALIZATIONS.get(record.manifest["settings"].get("normalize")):
-        ready = record.layers.loc[record.layers["distance"] == "precomputed", "model"].unique()
+        ready = record.layers.loc[record.layers["distance"] == PRECOMPUTED, "model"].unique()
         but = f", except in {_listed(ready)}" if len(ready) else ""
         yield f"Each dimension of the vectors was first {normalized} across sentences{but}."
     if not record.pairs.empty:

@@ -1,18 +1,15 @@
 """The third order, from per-sentence tables to every table of statistics."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from horsa.errors import notify, some_of
-from horsa.geometry.threads import thread_count
+from horsa.geometry.threads import thread_count, thread_pool
 from horsa.progress import Progress, silent
 from horsa.stats.anova import layer_anova
 from horsa.stats.baselines import baseline_rows, gain_row
@@ -69,7 +66,8 @@ def analyze(
         progress(_STAGE, next(steps), total)
 
     rows: dict[str, Any] = {"baselines": []}
-    with _resampling(options, threads) as resampling:
+    with thread_pool(min(thread_count(threads), _MOST_THREADS)) as pool:
+        resampling = Resampling(count=options.resamples, seed=options.seed, map=pool.map)
         advance()
         correlations = rows["correlations"] = _correlations(inputs, pairs, targets, resampling)
         rows["control_steps"] = list(control_steps(pairs, main, correlations))
@@ -99,17 +97,6 @@ def analyze(
     _report_undefined(correlations)
     tables = {name: make_table(name, rows[name]) for name in COLUMNS}
     return Analysis(tables, _summary(main_names, targets, options))
-
-
-@contextmanager
-def _resampling(options: AnalysisOptions, threads: int | None) -> Iterator[Resampling]:
-    # BLAS rounds differently for each number of threads, so it gets one, and we share the work.
-    with threadpool_limits(1, user_api="blas"):
-        pool = ThreadPoolExecutor(min(thread_count(threads), _MOST_THREADS))
-        try:
-            yield Resampling(count=options.resamples, seed=options.seed, map=pool.map)
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def _family(

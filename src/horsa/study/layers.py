@@ -10,9 +10,9 @@ import pandas as pd
 from horsa.corpus.model import Corpus
 from horsa.encoders.layers import check_layer_labels
 from horsa.encoders.open import open_model
-from horsa.encoders.source import PRECOMPUTED, Source
+from horsa.encoders.source import Source
 from horsa.errors import InputError, notify, some_of
-from horsa.geometry.distances import DISTANCES
+from horsa.geometry.distances import DISTANCES, PRECOMPUTED
 from horsa.study.settings import NOT_LABELS, Settings
 
 _PAIR_COLUMNS = ["pair", "name_a", "model_a", "layer_a", "name_b", "model_b", "layer_b"]

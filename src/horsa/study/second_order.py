@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from horsa.encoders.source import PRECOMPUTED
 from horsa.files.cache import Cache, fingerprint
 from horsa.files.jobs import run_cached, run_here
 from horsa.geometry.blocks import AgreementJob, Block, join_blocks
-from horsa.geometry.distances import Space, make_space
+from horsa.geometry.distances import PRECOMPUTED, Space, make_space
 from horsa.geometry.threads import in_threads
 from horsa.geometry.vectors import row_chunks
 from horsa.geometry.whole import rsm_distance, similarity_matrix

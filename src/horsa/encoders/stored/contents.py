@@ -11,9 +11,10 @@ from scipy.spatial.distance import squareform
 
 from horsa.encoders.scratch import allocate, row_blocks
 from horsa.encoders.sentences import Sentences
-from horsa.encoders.source import PRECOMPUTED, Matrix
+from horsa.encoders.source import Matrix
 from horsa.encoders.stored.ids import rows_by_id
 from horsa.errors import InputError, notify
+from horsa.geometry.distances import PRECOMPUTED
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from horsa.encoders import rsatoolbox
 from horsa.encoders.layers import choose_layers, layer_names
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.sentences import Sentences
-from horsa.encoders.source import PRECOMPUTED, Source
+from horsa.encoders.source import Source
 from horsa.encoders.stored import contents as stored
 from horsa.encoders.stored.array_files import read_arrays
 from horsa.encoders.stored.contents import Contents
@@ -23,6 +23,7 @@ from horsa.encoders.stored.table_files import read_frame, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.files.cache import file_checksum
 from horsa.geometry.checks import check_rdm, refuse_rows
+from horsa.geometry.distances import PRECOMPUTED
 from horsa.geometry.vectors import finite_rows
 
 #: How far, as a share of a vector's largest value, a batch's rounding may move a copy of it.
