@@ -80,9 +80,10 @@ def open_workbook(file: File, expected: Expected) -> TableFile:
             parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
             check_unpacked(file, sum(part.file_size for part in parts), len(data))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = named_parts(file, book.sheet_names)
         heads = {
             sheet: [list(map(cell_text, row)) for row in islice(sheet.iter_rows(), HEAD_ROWS)]
-            for sheet in map(book.get_sheet_by_name, named_parts(file, book.sheet_names))
+            for sheet in (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             if sheet.height
         }
     if not heads:
