@@ -3,8 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
+import horsa
+from horsa.encoders.open import open_model
+from horsa.encoders.options import EncodingOptions
 from horsa.errors import HorsaWarning, InputError
 from tests.encoders.support import arrays, corpus_of, opened
+from tests.studies import word_table
 
 IDS = ["s2", "s10", "s1", "s3"]
 SPEC = "reading:total_fixation"
@@ -73,3 +77,17 @@ def test_without_readers_the_average_is_the_one_dimension():
 def test_an_unknown_measure_lists_the_known(times):
     with pytest.raises(InputError, match="'go_past', but the corpus has 'total_fixation'"):
         opened("reading:go_past", corpus_with(times))
+
+
+@pytest.mark.parametrize("unit", ["sentence", "word"])
+def test_an_excluded_reader_is_no_dimension(unit):
+    table = word_table()
+    first = table["reader"].iloc[0]
+
+    def represented(table, excluded):
+        corpus = horsa.read_corpus(table)
+        given = corpus, corpus.items(unit), EncodingOptions()
+        return arrays(open_model("R", "reading:total_fixation", *given, excluded_readers=excluded))
+
+    expected = represented(table[table["reader"] != first], ())
+    np.testing.assert_array_equal(represented(table, [first]), expected)

@@ -1,6 +1,6 @@
 """A model before and after it is checked against the items of a study."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from horsa.corpus.corpus import Corpus
     from horsa.encoders.checking import Checking
+    from horsa.encoders.transformer.surprisal import WordSurprisal
 
 BASELINES = ("untrained", "shuffled")
 
@@ -38,6 +39,7 @@ class Request:
     #: The user says that the model holds distances already.
     holds_distances: bool = False
     checking: "Checking"
+    excluded_readers: Collection[str] = ()
 
     def require_vectors(self) -> None:
         if self.holds_distances:
@@ -68,6 +70,9 @@ class CheckedModel:
         The distance to take between its vectors, or None for the study's.
     provenance : dict
         JSON values that say what was run.
+    surprisal : callable or None
+        For a language model that can give it: opens its surprisal, under its own settings.
+        Taken before `encode`, that pass gives the vectors too.
     lacks_start_token : bool
         It is a causal model, and reads nothing before a text's first word.
     """
@@ -80,6 +85,7 @@ class CheckedModel:
     gives_distances: bool = False
     vector_distance: str | None = None
     provenance: dict[str, Any]
+    surprisal: "Callable[[], WordSurprisal] | None" = field(default=None, repr=False)
     lacks_start_token: bool = False
     compute: Callable[[Work], Sequence[Matrix]] = field(repr=False)
     #: For each kind of baseline that applies, a function from a seed to it.

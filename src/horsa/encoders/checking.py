@@ -14,7 +14,7 @@ from horsa.runtime.cache import Arrays, Cache, fingerprint
 from horsa.runtime.work import MachineOptions, Work
 
 #: Raise this when a check would learn something else from the same model and text.
-_CHECKS_VERSION = 1
+_CHECKS_VERSION = 2
 
 #: All that take part in reading a configuration or a tokenizer.
 _LIBRARIES = (

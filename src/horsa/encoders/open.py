@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,6 +81,7 @@ def open_model(
     items: Items,
     options: EncodingOptions,
     checking: Checking | None = None,
+    excluded_readers: Collection[str] = (),
 ) -> CheckedModel:
     """Check all that can be known of a model without running it.
 
@@ -96,6 +98,7 @@ def open_model(
         distance=None if holds_distances else model.distance,
         holds_distances=holds_distances,
         checking=checking or Checking(),
+        excluded_readers=excluded_readers,
     )
     checked = _open(model.spec, model.tokenizer, request)
     if items.context == "passage" and checked.provenance.get("context") == "none":

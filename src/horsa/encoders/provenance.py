@@ -25,6 +25,8 @@ class ModelProvenance(Recorded):
     baselines: list[str] = []
     #: "none" or "passage" for a model that reads text; else None.
     context: str | None = None
+    #: Whether a word's vector depends on no later word. None where that is unknown.
+    causal: bool | None = None
     spec: str | None = None
     revision: str | None = None
     pooling: str | None = None

@@ -75,6 +75,7 @@ def _by_reader(measure: str, request: Request) -> NDArray[np.float64]:
         return items.table[[measure]].to_numpy(np.float64)
     ids = word_ids(readings) if items.unit == "word" else readings["sentence_id"].astype(str)
     table = readings[[measure]].assign(item=ids, reader=readings["reader"].astype(str))
+    table = table[~table["reader"].isin(request.excluded_readers)]
     table = table.pivot(index="item", columns="reader", values=measure)
     table = table.reindex(list(items.ids)).dropna(axis="columns", how="all")
     return np.ascontiguousarray(table.to_numpy(np.float64))

@@ -63,6 +63,7 @@ def open_elmo(folder: Path, request: Request) -> CheckedModel:
                 "kind": "elmo",
                 "spec": str(folder.resolve()),
                 "revision": checksum,
+                "causal": False,
                 "context": items.context,
                 "pooling": options.pooling,
                 "dtype": "float32",

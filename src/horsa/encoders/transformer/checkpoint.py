@@ -17,6 +17,7 @@ from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
 from horsa.runtime.atomic import writing_to
 from horsa.runtime.cache import file_checksum, fingerprint
+from horsa.runtime.work import Work
 
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -52,6 +53,10 @@ class Checkpoint:
         return auto_class.from_pretrained(
             self.location, trust_remote_code=self.trust_remote_code, **options
         )
+
+    def fitted(self, work: Work) -> Work:
+        """No key could cover the hooks and patches that a live network may have."""
+        return replace(work.here(), cache=False) if self.in_memory else work
 
     @property
     def pinned(self) -> str:

@@ -8,7 +8,13 @@ import transformers
 from horsa.encoders.texts import write_out
 from horsa.encoders.transformer.checkpoint import Checkpoint
 from horsa.encoders.transformer.loaded import LoadedCheckpoint
-from horsa.encoders.transformer.loading import from_config, not_causal, reading, text_part
+from horsa.encoders.transformer.loading import (
+    from_config,
+    loaded_part,
+    not_causal,
+    reading,
+    text_part,
+)
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.start import find_start, own_start
@@ -18,17 +24,19 @@ from horsa.errors import InputError
 #: How byte-level, SentencePiece and plain vocabularies write the space before a word.
 _SPACES = ("Ġ", "▁", " ")
 
+_WITH_HEAD = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+
 
 def inspect(recipe: Recipe) -> tuple[Outline, Any]:
     """Return the outline and the tokenizer."""
     checkpoint = recipe.checkpoint
     with reading(checkpoint):
         config = checkpoint.load(transformers.AutoConfig)
-        if recipe.with_head:
-            _check_causal(checkpoint, config)
         if isinstance(checkpoint, LoadedCheckpoint):
-            network = text_part(checkpoint.network.base_model, recipe)
+            network = text_part(loaded_part(checkpoint.network, recipe), recipe)
         else:
+            if recipe.with_head:
+                _check_causal(checkpoint, config)
             with torch.device("meta"):
                 network = text_part(from_config(recipe, config, torch.float32), recipe)
         if getattr(network, "main_input_name", "input_ids") != "input_ids":
@@ -59,6 +67,7 @@ def inspect(recipe: Recipe) -> tuple[Outline, Any]:
             vocabulary=vocabulary,
             window=_window(network, text, tokenizer),
             causal=causal,
+            has_head=causal and _has_head(checkpoint, config),
             has_offsets=tokenizer.is_fast,
             has_cls=tokenizer("a")["input_ids"][:1] == [tokenizer.cls_token_id],
             unknown_token=tokenizer.unk_token_id,
@@ -73,9 +82,20 @@ def inspect(recipe: Recipe) -> tuple[Outline, Any]:
 
 
 def _check_causal(checkpoint: Checkpoint, config: Any) -> None:
-    known = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or checkpoint.trust_remote_code
-    if not known or _is_encoder(config):
+    if not _can_build_head(checkpoint, config) or _is_encoder(config):
         raise not_causal(checkpoint)
+
+
+def _can_build_head(checkpoint: Checkpoint, config: Any) -> bool:
+    return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or checkpoint.trust_remote_code
+
+
+def _has_head(checkpoint: Checkpoint, config: Any) -> bool:
+    """A decoder that was saved bare, or as a classifier, may be an embedder that cannot predict."""
+    if isinstance(checkpoint, LoadedCheckpoint):
+        return checkpoint.network.get_output_embeddings() is not None
+    saved_as = config.architectures or ()
+    return _can_build_head(checkpoint, config) and any(n.endswith(_WITH_HEAD) for n in saved_as)
 
 
 def _is_encoder(config: Any) -> bool:

@@ -77,7 +77,7 @@ def build(recipe: Recipe, device: str) -> tuple[Any, list[str]]:
             model = from_config(recipe, config, dtype)
         _cast(model, dtype)
     elif isinstance(checkpoint, LoadedCheckpoint):
-        model = checkpoint.load(transformers.AutoModel).base_model
+        model = loaded_part(checkpoint.load(transformers.AutoModel), recipe)
         _cast(model, dtype)
     else:
         checkpoint.fetch_weights()
@@ -150,6 +150,10 @@ def _auto_class(recipe: Recipe, config: Any) -> Any:
 def from_config(recipe: Recipe, config: Any, dtype: Any) -> Any:
     trust = recipe.checkpoint.trust_remote_code
     return _auto_class(recipe, config).from_config(config, dtype=dtype, trust_remote_code=trust)
+
+
+def loaded_part(model: Any, recipe: Recipe) -> Any:
+    return model if recipe.with_head else model.base_model
 
 
 def text_part(model: Any, recipe: Recipe) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from horsa.corpus.items import Items
-from horsa.encoders.checked import CheckedModel, Matrix, Request
+from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.layers import choose_layers
 from horsa.encoders.sites import Site
 from horsa.encoders.texts import are_lone_sentences, context_texts, report_looking_ahead, shuffled
@@ -13,12 +13,12 @@ from horsa.encoders.transformer.known import Known
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.start import after_start
+from horsa.encoders.transformer.surprisal import surprisal_of
 from horsa.encoders.transformer.tokens import check_tokens, fit_window, report_tokens
 from horsa.encoders.vectors import Encoding
 from horsa.encoders.windows import plan_windows
 from horsa.errors import InputError, notify
 from horsa.runtime.jobs import Job
-from horsa.runtime.work import Work
 
 
 def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
@@ -34,6 +34,7 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
     start = _start(label, model) if needs_start and options.start_token else []
     if not model.causal:
         report_looking_ahead(label, request.items)
+    predicts = model.has_head and model.has_offsets and not model.why_no_start
 
     def checked(recipe: Recipe, items: Items) -> CheckedModel:
         contexts = [after_start(start, tokens) for tokens in known.tokens(context_texts(items))]
@@ -54,12 +55,7 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
         if recipe is trained and items is request.items and not checkpoint.in_memory:
             request.checking.wanted.setdefault(recipe.network(model, options.device), encoding)
 
-        def compute(work: Work) -> list[Matrix]:
-            if checkpoint.in_memory:
-                # No key could cover the hooks and patches that a live network may have.
-                work = replace(work.here(), cache=False)
-            return encoding.compute(work)
-
+        surprisal = partial(surprisal_of, checkpoint, items, options, request.checking, encoding)
         return CheckedModel(
             label=label,
             layers=layers,
@@ -81,7 +77,8 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
                 "truncated": cut,
             },
             lacks_start_token=needs_start and not start,
-            compute=compute,
+            surprisal=surprisal if predicts and recipe is trained else None,
+            compute=lambda work: encoding.compute(checkpoint.fitted(work)),
             baselines={
                 "untrained": lambda seed: checked(replace(recipe, untrained_seed=seed), items),
                 "shuffled": lambda seed: checked(recipe, shuffled(items, seed)),

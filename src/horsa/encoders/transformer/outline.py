@@ -13,6 +13,7 @@ class Outline:
     vocabulary: int
     window: int | None  # in tokens
     causal: bool  # each token sees only those before it
+    has_head: bool  # it was saved with the head that predicts the next token
 
     has_offsets: bool  # the tokenizer tells where in the text each token is
     has_cls: bool

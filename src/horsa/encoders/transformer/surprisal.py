@@ -14,12 +14,13 @@ from horsa.encoders.packs import Placed
 from horsa.encoders.passes import Task
 from horsa.encoders.sites import Site
 from horsa.encoders.texts import context_texts, is_spaced
-from horsa.encoders.transformer.checkpoint import find_checkpoint
+from horsa.encoders.transformer.checkpoint import Checkpoint, find_checkpoint
 from horsa.encoders.transformer.known import Known
 from horsa.encoders.transformer.one_pass import predict
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.tokens import check_tokens, fit_window, report_tokens
+from horsa.encoders.vectors import Encoding
 from horsa.encoders.windows import Inputs, Tokens, window_starts
 from horsa.errors import InputError, notify
 from horsa.runtime.cache import Arrays
@@ -42,14 +43,25 @@ class WordSurprisal:
 def open_surprisal(
     spec: str, items: Items, options: EncodingOptions, checking: Checking | None = None
 ) -> WordSurprisal:
-    """Check a model without loading its weights.
+    """Check the model of this name or folder."""
+    checking = checking or Checking()
+    checking.check_device(options.device)
+    return surprisal_of(find_checkpoint(spec, options), items, options, checking)
+
+
+def surprisal_of(
+    checkpoint: Checkpoint,
+    items: Items,
+    options: EncodingOptions,
+    checking: Checking,
+    vectors: Encoding | None = None,
+) -> WordSurprisal:
+    """Check a model without loading its weights. Its pass also gives what it can of `vectors`.
 
     A word's surprisal is the sum of −log2 p over its tokens. Each context is read after the
     model's start token, so that its first word has a probability too.
     """
-    checking = checking or Checking()
-    checking.check_device(options.device)
-    checkpoint = find_checkpoint(spec, options)
+    spec = checkpoint.location
     recipe = Recipe(checkpoint=checkpoint, dtype=options.dtype, with_head=True)
     known = Known(recipe, checking)
     model = known.outline
@@ -93,7 +105,8 @@ def open_surprisal(
             device=options.device,
             take=take,
         )
-        predict(task, job_at, checking.wanted.get(recipe.network(model, options.device)), work)
+        wanted = vectors or checking.wanted.get(recipe.network(model, options.device))
+        predict(task, job_at, wanted, checkpoint.fitted(work))
         by_word, starts = [], np.array(word_starts)
         for tokens, read, own, span in zip(whole, fitted, found, items.contexts, strict=True):
             own[len(read.ids) :, 0] = np.nan
