@@ -19,6 +19,8 @@ from horsa.inference.targets import Target
 
 ALPHA = 0.05
 HOLDS, RULED_OUT, INCONCLUSIVE, UNTESTED = "holds", "ruled_out", "inconclusive", "untested"
+#: A link that passes its test without a guard that it needs.
+PROVISIONAL = "provisional"
 CIRCULAR = "its pairs are made of reading times, so a link with reading would be circular"
 
 Row = dict[str, Any]

@@ -51,6 +51,10 @@ class Inputs:
     baseline_agreement: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Models that are made of reading times, whose pairs would predict them trivially.
     circular: Collection[str] = ()
+    #: Models whose vector of a word depends on the words after it.
+    seeing_ahead: Collection[str] = ()
+    #: How each predictor changes if it is taken against one fold of the references alone.
+    reference_folds: pd.DataFrame = field(default_factory=pd.DataFrame)
     excluded_sentences: Collection[str] = ()
     spillover: int | None = None
 
