@@ -94,8 +94,7 @@ def test_a_plain_table_names_its_passages_and_keeps_its_numbers(table, per, furt
 
     assert grouping(corpus) == expected
     assert ("passage" in corpus.sentences) == ("passage" in further)
-    found = corpus.sentences.drop(columns="passage", errors="ignore")
-    pd.testing.assert_frame_equal(found, without.sentences)
+    pd.testing.assert_frame_equal(corpus.sentences[without.sentences.columns], without.sentences)
     pd.testing.assert_frame_equal(corpus.word_readings, without.word_readings)
 
 

@@ -36,8 +36,8 @@ class Corpus:
         One row per sentence, in corpus order: `sentence_id`, `text`, `n_words`, `word_length`
         (mean letters a word); `document`, `trial` (mean order of presentation) and `n_readers`
         where the corpus tells them; `passage` where what was read in one go is not the document
-        (or, without one, the sentence); each measure per word and as `<measure>_sum`; and any
-        further columns.
+        (or, without one, the sentence); each measure per word and as `<measure>_sum`; any
+        further columns; and, where sentences share a document or passage, `repetition`.
     words : tuple of tuple of str
         Each sentence's words. Joined by spaces, they are its text.
     measures : tuple of str

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from horsa.corpus.items import id_column
+from horsa.corpus.named_rows import TEXT_FEATURES
 from horsa.corpus.reconcile.matching import bare
 from horsa.errors import InputError, notify, some_of
 from horsa.files.headers import is_unnamed
@@ -15,7 +16,7 @@ from horsa.ids import check_distinct, match_ids
 
 #: Columns that a table may repeat from the corpus. They show ids that count from another start.
 _REPEATED = {"sentence": ("text",), "word": ("word", "sentence_id", "position")}
-_ROLES = ("document", "trial")
+_ROLES = ("document", "trial", *TEXT_FEATURES)
 
 
 def read_covariates(
@@ -53,7 +54,7 @@ def read_covariates(
         name: table.numbers(name) if table.is_numeric(name) else _categories(table, name, missing)
         for name in names
     }
-    # These two have a meaning, which their spelling must not hide.
+    # These have a meaning, which their spelling must not hide.
     roles = {table.find(role): role for role in _ROLES if role not in items}
     columns = {roles.get(name, name): column for name, column in columns.items()}
     return pd.DataFrame(columns).reset_index(drop=True).reindex(rows).set_axis(items.index)

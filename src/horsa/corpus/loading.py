@@ -23,6 +23,7 @@ from horsa.corpus.reconcile.sentence_tables import from_sentence_rows
 from horsa.corpus.reconcile.tables import CorpusTables
 from horsa.corpus.reconcile.texts import from_strings, from_text_files
 from horsa.corpus.reconcile.word_tables import from_word_rows
+from horsa.corpus.word_items import with_repetition
 from horsa.errors import InputError, collect_notices, some_of
 from horsa.keywords import takes_settings
 from horsa.options import storable
@@ -109,6 +110,7 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         language = checks.settle_language(contents, source)
         checks.report_oddities(contents, source)
         report_doubts(contents, layout, source)
+    sentences = with_repetition(contents.sentences, contents.words, contents.readings)
     credit = OPEN_CORPORA.get(address or "") or layout
     defaults = ReadOptions()
     provenance = CorpusProvenance(
@@ -130,12 +132,12 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         notices=notices,
         doubts=source.doubts,
         unordered_passages=list(contents.unordered_passages),
-        sentence_columns=column_checksums(contents.sentences),
+        sentence_columns=column_checksums(sentences),
     )
     corpus = Corpus(
         name=name,
         language=language,
-        sentences=contents.sentences,
+        sentences=sentences,
         words=contents.words,
         measures=contents.measures,
         readings=contents.readings,

@@ -11,6 +11,8 @@ READ_TOGETHER = " read together"
 FULL_TEXT = " full text"
 #: The number of words that shared one row, and so one time.
 REGION_WORDS = "region_words"
+#: Columns that later stages know by these names, and use in place of computing them.
+TEXT_FEATURES = ("surprisal", "log_frequency", "word_senses", "yngve")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

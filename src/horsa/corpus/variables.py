@@ -14,7 +14,7 @@ _IDS = {"sentence": ("sentence_id", "text"), "word": ("word_id", "sentence_id", 
 _DURATIONS = ("total_fixation", "first_pass", "self_paced")
 LENGTH = {"sentence": "n_words", "word": "word_length"}
 _DEFAULT_CONTROLS = {
-    "sentence": ("n_words", "word_length", "log_frequency", "trial", "surprisal"),
+    "sentence": ("n_words", "word_length", "log_frequency", "trial", "surprisal", "repetition"),
     "word": (
         *("word_length", "log_frequency", "surprisal", "position", "passage_position"),
         *("punctuation", "capital", "repetitions"),
@@ -30,6 +30,7 @@ _LABELS = {
     "word_senses": "senses per word",
     "yngve": "Yngve score",
     "trial": "order of presentation",
+    "repetition": "word repetition",
 }
 _WORD_LABELS = {
     "word_senses": "number of senses",

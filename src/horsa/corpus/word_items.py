@@ -11,6 +11,7 @@ from horsa.corpus.named_rows import REGION_WORDS
 from horsa.corpus.reconcile.matching import bare
 from horsa.corpus.reconcile.measures import value_columns
 from horsa.errors import InputError, notify, some_of
+from horsa.rounding import tie_rounding
 
 #: The columns of `describe_words` whose names a corpus's own values could have.
 _DESCRIBED = (
@@ -90,6 +91,35 @@ def describe_words(words: pd.DataFrame) -> pd.DataFrame:
         capital=text.str.contains(r"^\PL*\p{Lu}").astype("int64"),
         repetitions=types.groupby([stretch, types]).cumcount(),
     )
+
+
+def with_repetition(
+    sentences: pd.DataFrame, words: Sequence[Sequence[str]], readings: pd.DataFrame
+) -> pd.DataFrame:
+    """Add each sentence's mean of log(1 + earlier occurrences of a word in its document).
+
+    Sentences that stand alone have no such column: the files do not tell what came before them.
+    """
+    texts = _passages(sentences)
+    if "document" in sentences and not _holds_versions(sentences, readings):
+        texts = _passages(sentences.drop(columns="passage", errors="ignore"))
+    if texts.is_unique:
+        return sentences
+    rows = np.repeat(np.arange(len(words)), list(map(len, words)))
+    types = pd.Series(map(word_type, chain.from_iterable(words)), dtype="str")
+    earlier = types.groupby([texts.factorize()[0][rows], types]).cumcount()
+    means = np.bincount(rows, np.log1p(earlier)) / np.bincount(rows)
+    return sentences.assign(repetition=tie_rounding(means))
+
+
+def _holds_versions(sentences: pd.DataFrame, readings: pd.DataFrame) -> bool:
+    """Tell whether most documents have passages that nobody read all of, as OneStop's do."""
+    if "passage" not in sentences or readings.empty:
+        return False
+    places = sentences[["sentence_id", "document", "passage"]]
+    read = readings[["reader", "sentence_id"]].merge(places)
+    most = read.groupby(["document", "reader"])["passage"].nunique().groupby("document").max()
+    return bool((most < read.groupby("document")["passage"].nunique()).mean() > 0.5)
 
 
 def own_values(word_readings: pd.DataFrame) -> pd.DataFrame:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
-from horsa.corpus.named_rows import REGION_WORDS
+from horsa.corpus.named_rows import REGION_WORDS, TEXT_FEATURES
 from horsa.corpus.options import ReadOptions, Where
 from horsa.corpus.read.usual_names import called
-from horsa.errors import InputError, some_of
+from horsa.errors import InputError, notify, some_of
 from horsa.files.headers import is_unnamed, name_key
 from horsa.files.table import TableFile
 
@@ -15,7 +15,10 @@ ID_ROLES = ("reader", "document", "passage", "sentence_id")
 NUMBER_ROLES = ("position", "trial", "first_pass_skip")
 ROLES = (*ID_ROLES, *NUMBER_ROLES, "word", "text")
 #: Columns that horsa makes itself.
-COMPUTED = ("n_words", "word_length", "n_readers", "skipped", "first_pass_skipped", REGION_WORDS)
+COMPUTED = (
+    *("n_words", "word_length", "n_readers", "repetition"),
+    *("skipped", "first_pass_skipped", REGION_WORDS),
+)
 #: Stands for the name of the file that a row comes from.
 FILE_NAME = "file"
 
@@ -29,6 +32,8 @@ class Plan:
 
     roles: Mapping[str, tuple[str, ...]]
     measures: Mapping[str, str]
+    #: Those of `TEXT_FEATURES` that the file has, however many other columns it has.
+    features: Mapping[str, str]
     #: The columns that tell what was read in one go, if any do.
     read_together: tuple[str, ...]
     #: Columns that are read if they prove to be useful.
@@ -41,7 +46,7 @@ class Plan:
 
     def described(self) -> dict[str, str]:
         roles = {role: "+".join(names) for role, names in self.roles.items()}
-        return {**roles, **self.measures}
+        return {**roles, **self.measures, **self.features}
 
 
 def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, files: int) -> Plan:
@@ -61,17 +66,25 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         if (found := table.find(column)) and found not in taken
     }
     for name, column in asked.items():
-        if name not in ROLES:
+        if name not in (*ROLES, *TEXT_FEATURES):
             measures[name] = _required(table, column, f"--column {name}")
     for column in options.measures:
-        found = _required(table, measures.get(column, column), "--measure")
+        found = _required(table, {**asked, **measures}.get(column, column), "--measure")
         if found not in measures.values():
             measures[_free_name(column)] = found
     measures = dict(
         sorted(measures.items(), key=lambda item: (item[0] != TOTAL, item[0] != FIRST_PASS))
     )
     taken.update(measures.values())
+    features = _features(table, asked, taken, measures)
+    taken.update(features.values())
     free = [name for name in table.columns if name not in taken and _is_single(table, name)]
+    # With n_words it is a table that horsa wrote.
+    if layout.is_own and "repetition" in free and "n_words" not in free:
+        notify(
+            "The column repetition was not read, since horsa makes its own. To use it, give it "
+            "another name."
+        )
     if full_text is not None:
         full_text = _required(table, full_text, "--column text")
     elif layout.name == "words":
@@ -81,10 +94,25 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         full_text=full_text,
         roles=roles,
         measures=measures,
+        features=features,
         read_together=_read_together(table, layout, roles, taken),
-        unasked=_unasked(table, layout, taken, measures),
+        unasked=_unasked(table, layout, taken, {**measures, **features}),
         where=_filters(table, layout, options),
     )
+
+
+def _features(
+    table: TableFile, asked: Mapping[str, str], taken: set[str], measures: Mapping[str, str]
+) -> dict[str, str]:
+    features = {}
+    for name in TEXT_FEATURES:
+        if name in measures:
+            continue
+        if name in asked:
+            features[name] = _required(table, asked[name], f"--column {name}")
+        elif (found := table.find(name)) and found not in taken:
+            features[name] = found
+    return features
 
 
 def _is_single(table: TableFile, name: str) -> bool:
@@ -120,7 +148,7 @@ def _free_name(name: str) -> str:
             "passage, sentence_id, position, trial, word, text, total_fixation, first_pass, "
             "first_pass_skip, or a new name for a further measure."
         )
-    return name
+    return name_key(name) if name_key(name) in TEXT_FEATURES else name
 
 
 def _roles(

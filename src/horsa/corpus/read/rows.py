@@ -18,7 +18,13 @@ from horsa.corpus.read.columns import FILE_NAME, ID_ROLES, Plan, plan_columns
 from horsa.corpus.read.ids import settle_ids
 from horsa.corpus.read.recognition import Candidate
 from horsa.corpus.read.roles import settle_roles
-from horsa.corpus.read.values import durations_among, read_values, skip_flags, unasked_values
+from horsa.corpus.read.values import (
+    durations_among,
+    feature_values,
+    read_values,
+    skip_flags,
+    unasked_values,
+)
 from horsa.errors import InputError, notify, some_of
 from horsa.files import numbers
 from horsa.files.cells import check_rows, recode
@@ -70,7 +76,9 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         notify(f"Rows with too few or too many cells, which --where left out: {count:,}.")
     found = settle_roles(frame, {name: frame.pop(f" {name}").array for name in nominees}, source)
     settle_ids(frame, layout, source)
-    further = tuple(name for name in unasked if name in frame and name != found.get("reader"))
+    further = tuple(
+        name for name in (*plan.features, *unasked) if name in frame and name != found.get("reader")
+    )
     return NamedRows(
         frame=frame,
         measures=tuple(plan.measures),
@@ -118,6 +126,7 @@ def _read_cells(
     needed = [
         *(name for names in plan.roles.values() for name in names),
         *plan.measures.values(),
+        *plan.features.values(),
         *map(filters.column_of, plan.where),
         *(*plan.read_together, *unasked, *layout.carried, *flags),
         *(*plan.nominees, *filter(None, [plan.full_text])),
@@ -153,6 +162,7 @@ def _by_role(
     if plan.full_text:
         part[FULL_TEXT] = table.labels(plan.full_text)
     part.update(read_values(table, plan, layout, source))
+    part.update(feature_values(table, plan))
     part.update({name: table.labels(name) for name in layout.carried if table.find(name)})
     for name in unasked:
         if (values := unasked_values(table, name, per_sentence="text" in part)) is not None:

@@ -1,8 +1,9 @@
 """What labs call their columns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from horsa.corpus.named_rows import TEXT_FEATURES
 from horsa.files.headers import name_key
 
 _NUMBER = "(id|nr|no|num|number|index|idx)"
@@ -40,3 +41,11 @@ def id_columns(columns: Iterable[str]) -> list[str]:
     columns = list(columns)
     known = called(columns, *(kind for kind in _PATTERNS if kind not in _NOT_IDS))
     return [c for c in columns if c in known or re.search(r"[ _.-](?i:id|nr)$|[a-z]I[Dd]$", c)]
+
+
+def measures_among(columns: Sequence[str], *, has_others: bool = False) -> tuple[str, ...]:
+    """Return the numeric columns that are measures unasked. Features are, if nothing else is."""
+    ids = set(id_columns(columns))
+    values = tuple(name for name in columns if name not in ids)
+    measures = tuple(name for name in values if name not in TEXT_FEATURES)
+    return measures if measures or has_others else values

@@ -67,6 +67,20 @@ def read_values(table: Table, plan: Plan, layout: Layout, source: CorpusFiles) -
     return values
 
 
+def feature_values(table: Table, plan: Plan) -> dict[str, Any]:
+    """Read surprisal and its like. A stray cell is an error, or it would cost a control."""
+    values = {}
+    for name, column in plan.features.items():
+        if table.is_numeric(column):
+            values[name] = table.numbers(column)
+        elif len(table):
+            notify(
+                f"The column {column} was not read, since it does not hold numbers. If it holds "
+                "categories, give it another name."
+            )
+    return values
+
+
 def unasked_values(table: Table, name: str, *, per_sentence: bool) -> Any:
     if not table.is_numeric(name):
         return table.labels(name) if per_sentence else None

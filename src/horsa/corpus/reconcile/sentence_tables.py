@@ -10,7 +10,7 @@ from horsa.corpus.codes import changes, codes_of, in_order
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL
 from horsa.corpus.named_rows import READ_TOGETHER, NamedRows
-from horsa.corpus.read.usual_names import id_columns
+from horsa.corpus.read.usual_names import id_columns, measures_among
 from horsa.corpus.reconcile.alignment import align
 from horsa.corpus.reconcile.measures import no_readings, summarize
 from horsa.corpus.reconcile.order import as_met, unordered_passages
@@ -55,8 +55,10 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
     if READ_TOGETHER in frame:
         name_passages(sentences, firsts[READ_TOGETHER].tolist())
     values = _both_forms(frame[numeric], sentences["n_words"].to_numpy()[slots])
-    no_measures = id_columns(name for name in rows.further if kinds[name].kind == "f")
-    if unexplained := [name for name in no_measures if name not in rows.columns.values()]:
+    further = [name for name in rows.further if kinds[name].kind == "f"]
+    unasked = measures_among(further, has_others=bool(rows.measures))
+    no_measures = set(further).difference(unasked)
+    if unexplained := [name for name in id_columns(further) if name not in rows.columns.values()]:
         notify(f"{some_of(unexplained)} looks like an id, so it is kept, but as no measure.")
     measures = tuple(name for name in values if name not in no_measures)
     if "trial" in frame:
@@ -78,14 +80,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         readings=readings,
         word_readings=no_readings(),
         measures=measures,
-        columns={
-            **rows.columns,
-            **{
-                name: name
-                for name in rows.further
-                if kinds[name].kind == "f" and name not in no_measures
-            },
-        },
+        columns={**rows.columns, **{name: rows.columns.get(name, name) for name in unasked}},
         unordered_passages=unordered_passages(met, sentences),
     )
 

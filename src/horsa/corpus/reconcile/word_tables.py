@@ -18,7 +18,7 @@ from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import Layout
 from horsa.corpus.formats.plain import WORDS
 from horsa.corpus.named_rows import FULL_TEXT, READ_TOGETHER, REGION_WORDS, NamedRows
-from horsa.corpus.read.usual_names import id_columns
+from horsa.corpus.read.usual_names import measures_among
 from horsa.corpus.reconcile.alignment import Alignment, align
 from horsa.corpus.reconcile.matching import NOWHERE, Words
 from horsa.corpus.reconcile.measures import no_readings, per_reader, summarize
@@ -138,8 +138,7 @@ def _with_measures(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Name
         )
     if rows.measures:
         return rows
-    ids = tuple(id_columns(rows.further))
-    measures = tuple(name for name in rows.further if name not in ids)
+    measures = measures_among(rows.further)
     if not measures:
         raise InputError(
             f"{source} has no column {' or '.join(map(repr, layout.measures.values()))}. Name one "
@@ -149,7 +148,8 @@ def _with_measures(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Name
         f"There is no total_fixation or first_pass column, so the measures are "
         f"{some_of(measures)}. --column total_fixation=NAME or --measure NAME chooses."
     )
-    return replace(rows, measures=measures, further=ids)
+    further = tuple(name for name in rows.further if name not in measures)
+    return replace(rows, measures=measures, further=further)
 
 
 def _with_words(rows: NamedRows, source: CorpusFiles) -> pd.DataFrame:
