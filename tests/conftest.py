@@ -29,6 +29,13 @@ def session_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_default_download(request, monkeypatch):
+    """Fail a quick test that would fetch and run GPT-2 only because it forgot surprisal="none"."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("horsa.study.surprisal.ENGLISH_SURPRISAL", "not for quick tests")
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HORSA_CACHE", str(tmp_path / "cache"))

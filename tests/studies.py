@@ -28,7 +28,7 @@ WORDS = [
 ]
 
 #: Settings that keep a test quick when it is not about features or intervals.
-QUICK = {"features": ["log_frequency"], "resamples": 0}
+QUICK = {"features": ["log_frequency"], "surprisal": "none", "resamples": 0}
 QUICK_FLAGS = ["--features", "none", "--resamples", "0"]
 
 

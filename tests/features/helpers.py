@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pandas as pd
 
 from horsa.corpus.corpus import Corpus
-from horsa.encoders.options import EncodingOptions
 from horsa.errors import collect_notices
 from horsa.features.options import FeatureOptions
 from horsa.features.plan import make_plan
@@ -28,7 +27,7 @@ def make_corpus(texts, language="en"):
 
 def columns(corpus, unit="sentence", work=None, **options):
     items = corpus.items(unit)
-    plan = make_plan(items, list(items.table), FeatureOptions(**options), EncodingOptions())
+    plan = make_plan(items, list(items.table), FeatureOptions(**options))
     return plan.compute(work or Work())
 
 

@@ -12,6 +12,7 @@ from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.errors import HorsaWarning, InputError
 from horsa.features.options import FeatureOptions
 from horsa.features.plan import make_plan
+from horsa.features.surprisal import SurprisalModel
 from horsa.runtime.work import Work
 from tests.encoders.support import TEXTS, make_tokenizer, save_model
 from tests.features.helpers import make_corpus
@@ -20,10 +21,9 @@ LEADING = {"word_boundary": "leading"}
 
 
 def prepared(spec, texts=TEXTS, unit="sentence", **options):
-    chosen = FeatureOptions(features="none", surprisal=str(spec))
-    return make_plan(
-        make_corpus(list(texts)).items(unit, context="none"), [], chosen, EncodingOptions(**options)
-    )
+    items = make_corpus(list(texts)).items(unit, context="none")
+    model = SurprisalModel.named(str(spec), items, EncodingOptions(**options))
+    return make_plan(items, [], FeatureOptions(features="none"), model)
 
 
 def computed(plan, **work):

@@ -17,7 +17,7 @@ from horsa.options import FROM_PYTHON
 from horsa.runtime.work import Work
 from horsa.settings.groups import Settings
 from horsa.study.encoding import encode
-from horsa.study.models import describe_models, open_models
+from horsa.study.models import StudyModels, describe_models
 from horsa.study.study_file import Study, resolve_study
 from tests.encoders.support import TEXTS, means_by_definition, save_model, vectors
 
@@ -34,7 +34,7 @@ def gpt(tmp_path_factory):
 
 def checked(models, **settings):
     corpus = read_corpus(TABLE)
-    return open_models(models, corpus, corpus.items(), Settings.of(settings))
+    return StudyModels(models, corpus, corpus.items(), Settings.of(settings)).open_all()
 
 
 class Letters(Encoder):

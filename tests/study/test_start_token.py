@@ -1,4 +1,4 @@
-"""A causal model reads a start token first, except in a study from before there was one."""
+"""A causal model reads a start token first."""
 
 import json
 import tomllib
@@ -105,46 +105,31 @@ def test_a_model_that_cannot_have_one_runs_with_a_notice(folder, tmp_path, cause
     assert cause in " ".join(result.manifest["notices"])
 
 
-def write_study(folder, head, model="gpt"):
+def write_study(folder, head):
     (folder / "study.toml").write_text(
-        f'{head}\ncorpus = "words.csv"\nfeatures = ["none"]\nresamples = 0\n[models]\nG = "{model}"'
+        f'{head}\ncorpus = "words.csv"\nfeatures = ["none"]\nresamples = 0\n[models]\nG = "gpt"'
     )
     return folder / "study.toml"
 
 
 @pytest.mark.parametrize(
-    ("head", "options", "added", "notice"),
+    ("head", "added"),
     [
-        ("", {}, False, True),
-        ("format_version = 1", {}, False, True),
-        ("format_version = 2", {}, True, False),
-        ("start_token = true", {}, True, False),
-        ("start_token = false", {}, False, False),
-        ("format_version = 1", {"start_token": True}, True, False),
-        ("format_version = 1", {"start_token": False}, False, False),
+        ("", True),
+        ("format_version = 1", True),
+        ("format_version = 2", True),
+        ("format_version = 1\nstart_token = false", False),
     ],
 )
-def test_an_old_study_file_gives_the_old_numbers(folder, runs, head, options, added, notice):
-    result = horsa.run(write_study(folder, head), **options)
+def test_a_study_file_of_any_version_has_it_unless_it_says_no(folder, runs, head, added):
+    result = horsa.run(write_study(folder, head))
 
     assert result.row_means.equals(runs[added].row_means)
     assert result.manifest["settings"]["start_token"] is added
-    assert ("format_version = 2" in " ".join(result.manifest["notices"])) is notice
 
 
-def test_there_is_no_notice_where_it_makes_no_difference(folder):
-    save_model(folder / "bert")
-
-    notices = horsa.run(write_study(folder, "", "bert")).manifest["notices"]
-
-    assert "start token" not in " ".join(notices)
-
-
-def test_the_command_line_has_the_flag_and_the_notice(folder, runs, tmp_path, capsys):
+def test_the_command_line_has_the_flag(folder, runs, tmp_path):
     out = ["--out", str(tmp_path)]
-    assert main(["run", str(write_study(folder, "")), *out]) == 0
-    assert "format_version" in capsys.readouterr().err
-
     given = [str(folder / "words.csv"), "--model", f"G={folder / 'gpt'}", *QUICK_FLAGS]
     assert main(["run", *given, "--no-start-token", *out]) == 0
     assert horsa.load(tmp_path).row_means.equals(runs[False].row_means)

@@ -7,6 +7,10 @@ from horsa.features.feature import SUMMARIES, Feature
 from horsa.options import Options, option
 
 FEATURES = ("log_frequency", "word_senses", "yngve")
+#: The features that a link with a reading time must survive. A column of that name always counts.
+GUARDS = ("log_frequency", "surprisal")
+ENGLISH_SURPRISAL = "openai-community/gpt2"
+NONE = "none"
 PLUGINS = "horsa.features"
 
 
@@ -16,8 +20,9 @@ class FeatureOptions(Options):
 
     features: tuple[str | Feature, ...] = option(
         FEATURES,
-        "The linguistic features to compute. default stands for the three built in.",
-        choices=(*FEATURES, "default", "none"),
+        "The linguistic features to compute, besides surprisal. default stands for the three "
+        "built in. none turns off the default surprisal too.",
+        choices=(*FEATURES, "default", NONE),
         plugins=PLUGINS,
         objects=Feature,
     )
@@ -45,8 +50,16 @@ class FeatureOptions(Options):
     )
     yngve_punctuation: bool = option(False, "Count punctuation as words in Yngve scores.")
     surprisal: str | None = option(
-        None, "A causal language model whose surprisal becomes a feature.", metavar="MODEL"
+        None,
+        "A causal language model whose surprisal is a feature and a control, or none. Default, "
+        "for reading times: the corpus's own column, else the first causal model of the run, "
+        f"else for English {ENGLISH_SURPRISAL}.",
+        metavar="MODEL",
     )
+
+    @property
+    def surprisal_model(self) -> str | None:
+        return None if self.surprisal == NONE else self.surprisal
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,7 +68,7 @@ class FeatureOptions(Options):
             parts = FEATURES if given == "default" else (given,)
             chosen += [part for part in parts if part not in chosen]
         object.__setattr__(self, "features", tuple(chosen))
-        if "none" in chosen and len(chosen) > 1:
+        if NONE in chosen and len(chosen) > 1:
             raise InputError("--features takes either none or the names of features, not both.")
         if self.frequency_columns and (len(self.frequency_columns) != 2 or not self.frequencies):
             raise InputError(

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from horsa.corpus.items import Items
-from horsa.encoders.checking import Checking
-from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError, notify
 from horsa.features.checks import check_description
 from horsa.features.compute import FeatureColumn, compute_feature
 from horsa.features.feature import Feature, Unavailable
 from horsa.features.frequency import LogFrequency
-from horsa.features.options import FEATURES, PLUGINS, FeatureOptions
+from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, FeatureOptions
 from horsa.features.senses import WordSenses
-from horsa.features.surprisal import Surprisal, check_model
+from horsa.features.surprisal import Surprisal, SurprisalModel
 from horsa.features.yngve.scores import Yngve
 from horsa.files.tables import NO_HINTS, Hints
 from horsa.options import FROM_PYTHON
@@ -33,7 +31,7 @@ _BUILT_IN: dict[str, Callable[[FeatureOptions, Hints, Work], Feature]] = {
     Yngve.name: lambda options, _, work: Yngve(options, work),
 }
 #: The settings that ask for a feature from a source of the user's choosing.
-_SOURCES = {"log_frequency": "frequencies", "yngve": "trees", "surprisal": "surprisal"}
+_SOURCES = {"log_frequency": "frequencies", "yngve": "trees"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,20 +69,17 @@ def make_plan(
     items: Items,
     columns: Collection[str],
     options: FeatureOptions,
-    encoding: EncodingOptions,
-    checking: Checking | None = None,
+    surprisal: SurprisalModel | None = None,
     hints: Hints = NO_HINTS,
 ) -> FeaturePlan:
     """`columns` are those that the items have already."""
     asked = [name for name in _BUILT_IN if name in options.features]
-    supplied = _supplied(
-        [*asked, *[Surprisal.name] * bool(options.surprisal)], items, columns, options
-    )
+    supplied = _supplied(asked, items, columns, options)
     makers: dict[str, Maker] = {
         name: partial(_BUILT_IN[name], options, hints) for name in asked if name not in supplied
     }
     for given in options.features:
-        if isinstance(given, str) and given in (*FEATURES, "none"):
+        if isinstance(given, str) and given in (*FEATURES, NONE):
             continue
         feature = _from_elsewhere(given)
         if feature.name in (*columns, *makers, *FEATURES, Surprisal.name):
@@ -93,16 +88,15 @@ def make_plan(
                 "feature is already. Give it another name."
             )
         makers[feature.name] = partial(_as_it_is, feature)
-    if options.surprisal:
-        model = check_model(options.surprisal, items, encoding, checking)
-        makers[Surprisal.name] = partial(Surprisal, model)
+    if surprisal:
+        makers[Surprisal.name] = partial(Surprisal, surprisal)
     return FeaturePlan(items, supplied, makers)
 
 
 def _supplied(
     asked: list[str], items: Items, columns: Collection[str], options: FeatureOptions
 ) -> tuple[str, ...]:
-    supplied = tuple(name for name in asked if name in columns)
+    supplied = tuple(name for name in dict.fromkeys([*asked, *GUARDS]) if name in columns)
     for name in supplied:
         setting = _SOURCES.get(name)
         if setting and getattr(options, setting):
@@ -110,7 +104,8 @@ def _supplied(
                 f"The {items.unit}s have a column {name} already. Rename it, or leave out "
                 f"--{setting}."
             )
-        notify(f"{name} is not computed, since the {items.unit}s have a column of that name.")
+        if name in asked:
+            notify(f"{name} is not computed, since the {items.unit}s have a column of that name.")
     return supplied
 
 

@@ -13,13 +13,15 @@ from horsa.corpus.items import Items
 from horsa.corpus.reconcile.measures import summarize
 from horsa.corpus.variables import ItemTable
 from horsa.corpus.word_items import own_values, word_ids, word_means
-from horsa.errors import InputError, collect_notices, some_of
+from horsa.errors import InputError, collect_notices, notify, some_of
+from horsa.features.options import GUARDS
 from horsa.files.streams import split_part
 from horsa.files.tables import NO_HINTS, Hints
-from horsa.inference.sample import take_sample
+from horsa.inference.sample import Sample, take_sample
 from horsa.inference.targets import check_analysis
 from horsa.result.manifest import Covariates
-from horsa.result.tables import no_rows
+from horsa.result.reading_times import reading_times
+from horsa.result.tables import OBSERVED, no_rows
 from horsa.rsa.checks import FEWEST_SENTENCES
 from horsa.runtime.cache import file_checksum
 from horsa.settings.groups import Settings
@@ -59,6 +61,21 @@ class Observations:
 
     def _with_items(self, table: pd.DataFrame) -> Self:
         return replace(self, words=table) if self.unit == "word" else replace(self, sentences=table)
+
+    @property
+    def guards(self) -> list[str]:
+        return [name for name in GUARDS if name in self.items]
+
+    def without_surprisal(self, measures: Collection[str]) -> Self:
+        """Drop the corpus's own surprisal from every table, to make room for a model's."""
+        if "surprisal" not in self.items or "surprisal" in measures:
+            return self
+        notify("The corpus's own surprisal is not used, since --surprisal names a model.")
+        tables: dict[str, Any] = {
+            name: getattr(self, name).drop(columns=["surprisal", "surprisal_sum"], errors="ignore")
+            for name in OBSERVED
+        }
+        return replace(self, **tables)
 
     def with_covariates(self, source: str | pd.DataFrame | None, hints: Hints = NO_HINTS) -> Self:
         """Replace the covariates."""
@@ -102,7 +119,16 @@ class Observations:
         self, measures: Collection[str], features: Mapping[str, Mapping[str, Any]]
     ) -> ItemTable:
         table = self.items.drop(columns=EXCLUDED, errors="ignore")
-        return ItemTable.describe(self.unit, table, measures=measures, features=features)
+        items = ItemTable.describe(self.unit, table, measures=measures, features=features)
+        finest = next(one for one in (self.word_readings, self.readings, table) if len(one))
+        times = reading_times(finest, measures)
+        variables = {
+            name: one.model_copy(update={"duration": True, "unit": "ms"})
+            if one.role != "feature" and (one.mean or name) in times
+            else one
+            for name, one in items.variables.items()
+        }
+        return replace(items, variables=variables)
 
     def item_readings(self) -> pd.DataFrame:
         """Return a row per included reader and item."""
@@ -112,15 +138,47 @@ class Observations:
             readings = own_values(self.word_readings).assign(word_id=word_ids(self.word_readings))
         return readings[~readings["reader"].isin(left_out)].drop(columns=EXCLUDED, errors="ignore")
 
-    def check(self, settings: Settings, features_to_come: Collection[str] = ()) -> None:
+    def check(
+        self, settings: Settings, measures: Collection[str], features_to_come: Collection[str] = ()
+    ) -> None:
         """Refuse targets and controls that could not be analysed."""
+        for name in self.guards:
+            column = self.items[name]
+            if not pd.api.types.is_numeric_dtype(column) or column.isna().all():
+                raise InputError(
+                    f"The {self.unit}s' column {name} is a feature and a control, so it needs "
+                    f"numbers, but it has {some_of(column.dropna().unique(), 3) or 'no values'}. "
+                    "Correct or rename it."
+                )
         planned = self.with_features(dict.fromkeys(features_to_come, np.nan))
+        features: dict[str, Any] = {name: {} for name in (*features_to_come, *self.guards)}
+        items = planned.item_table(measures, features)
         sample = take_sample(
-            planned.item_table((), {name: {} for name in features_to_come}),
+            items,
             spillover=settings.analysis.spillover,
             excluded=settings.selection.exclude_sentences,
         )
         check_analysis(sample, settings.analysis)
+        if self.unit == "word":
+            targets = settings.analysis.targets or items.having("measure")
+            _check_words_left(sample, [name for name in targets if name not in features_to_come])
+
+
+def _check_words_left(sample: Sample, targets: Collection[str]) -> None:
+    """Refuse targets that have no value on any word that the statistics use."""
+    table = sample.items.table
+    if not targets or table[list(targets)].notna().any(axis=None):
+        return
+    left_out = [f"{count:,} are {why}" for why, count in sample.left_out.items() if count]
+    remedies = ["--unit sentence"]
+    if len(table):
+        left_out.append(f"the other {len(table):,} have no value of {some_of(targets)}")
+        remedies.append("--skipped zero, if every reader skipped those")
+    if sum(sample.left_out.values()) > sample.left_out["first or last in their sentence"]:
+        remedies.append(f"a --spillover below {sample.lags[-1]}")
+    raise InputError(
+        f"No word is left to analyse: {'; '.join(left_out)}. Use {', or '.join(remedies)}."
+    )
 
 
 def _updated(table: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:

@@ -5,19 +5,21 @@ from pathlib import Path
 
 import tomli_w
 
+from horsa.features.options import NONE
 from horsa.options import FROM_PYTHON
 from horsa.result.manifest import Manifest
 from horsa.result.observations import EXCLUDED
 from horsa.result.storage import table_path
 
-#: In format 1, which a file without a version has too, `start_token` is off unless it is set.
 STUDY_VERSION = 2
 
 
 def study_text(provenance: Manifest, sentence_columns: Iterable[str] = ()) -> str:
     settings = {name: value for name, value in provenance.settings.items() if value is not None}
-    if "surprisal" in settings:
-        settings["surprisal"] = provenance.features["surprisal"].pinned
+    # A model that was loaded in Python has no name. Given again, it is the default source again.
+    if settings.pop("surprisal", None) != FROM_PYTHON:
+        surprisal = provenance.features.get("surprisal")
+        settings["surprisal"] = (surprisal and surprisal.pinned) or NONE
     study = {
         "format_version": STUDY_VERSION,
         "corpus": provenance.corpus.source or FROM_PYTHON,

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from horsa.encoders.open import is_built_in
+from horsa.features.options import NONE
 from horsa.options import FROM_PYTHON
 from horsa.settings.groups import PATH_SETTINGS
 
@@ -35,7 +36,7 @@ def with_absolute_paths(options: Mapping[str, Any], folder: Path | None = None) 
         if isinstance(value, str | os.PathLike) and value != FROM_PYTHON:
             if name in PATH_SETTINGS:
                 resolved[name] = absolute(value, folder)
-            elif name == "surprisal":
+            elif name == "surprisal" and value != NONE:
                 resolved[name] = locate(value, folder)
     return resolved
 

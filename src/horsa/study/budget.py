@@ -45,7 +45,7 @@ def check_budget(
     # Kendall's count holds one more table of ranks, for so many layers at a time.
     lanes = min(-(-len(layers) // 8) * 8, MOST_LANES) if per_entry == 4 else 0
     needs = {
-        "fewer --pairs (such as adjacent), or fewer baselines": 24 * n * n_pairs * passes,
+        "fewer --pairs (such as adjacent), or fewer baselines": 44 * n * n_pairs * passes,
         "fewer --layers": len(layers) * 50 * n * NEIGHBORS
         + (len(layers) + lanes) * per_entry * min(n, MOST_ITEMS) ** 2 // 2,
         **max(
@@ -60,7 +60,8 @@ def check_budget(
         raise InputError(
             f"The largest model needs about {encoding / 1e9:,.1f} GB of memory for its weights "
             f"and vectors, but {free / 1e9:,.1f} GB is free. Use --dtype bfloat16, which halves "
-            "the weights, or a smaller model, or a larger machine through --scheduler."
+            "the weights, or a smaller model, or a larger machine through --scheduler. The model "
+            "for surprisal counts too: --surprisal names another, or none."
         )
     if (needed := sum(needs.values())) > free:
         raise InputError(
@@ -69,7 +70,7 @@ def check_budget(
             f"What helps most is {max(needs, key=needs.__getitem__)}."
         )
     if settings.machine.cache:
-        _check_disk(4 * n * encoded_width * encodings + 8 * n * n_pairs * passes)
+        _check_disk(4 * n * encoded_width * encodings + 28 * n * n_pairs * passes)
     if geometry.sample is None and settings.machine.scheduler is None and n > 2 * _OFFERED_SAMPLE:
         seconds = passes * agreement_seconds(n, layers["width"].tolist(), n_pairs) / threads
         if seconds > _LONG_SECONDS:

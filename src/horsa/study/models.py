@@ -1,7 +1,8 @@
 """The models of a study: checked against its items, and described for its result."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,34 +21,61 @@ from horsa.settings.groups import NOT_LABELS, Settings
 from horsa.settings.paths import locate
 
 
-def open_models(
-    models: Mapping[str, Any],
-    corpus: Corpus,
-    items: Items,
-    settings: Settings,
-    checking: Checking | None = None,
-) -> list[CheckedModel]:
-    """Check every model, and settle the distance of each."""
-    if not isinstance(models, Mapping) or not models:
-        raise InputError(
-            "A study needs at least one model: --model B=google-bert/bert-base-uncased, or in "
-            'Python models={"B": ...}.'
-        )
-    common, own = settings.geometry.distance, settings.geometry.distances
-    for label, distance in own.items():
-        if label not in models or distance not in DISTANCES:
+@dataclass(frozen=True, eq=False)
+class StudyModels:
+    """Each model is opened once, and only when it is asked for: opening a function runs it."""
+
+    specs: Mapping[str, Any]
+    corpus: Corpus
+    items: Items
+    settings: Settings
+    checking: Checking | None = None
+    _opened: dict[str, CheckedModel] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.specs, Mapping) or not self.specs:
             raise InputError(
-                f"--model-distance {label}={distance} needs a label among {some_of(models, 20)} "
-                f"and a distance among {some_of(DISTANCES)}."
+                "A study needs at least one model: --model B=google-bert/bert-base-uncased, or in "
+                'Python models={"B": ...}.'
             )
-    for label in models:
-        check_label(label)
-        if label in (*NOT_LABELS, f"{items.unit}_id"):
-            raise InputError(f"horsa uses the name {label} itself. Give that model another label.")
-    check_layer_labels(settings.encoding.layers, models)
-    checked = []
-    for label, spec in models.items():
-        model = Model.of(spec)
+        for label, distance in self.settings.geometry.distances.items():
+            if label not in self.specs or distance not in DISTANCES:
+                raise InputError(
+                    f"--model-distance {label}={distance} needs a label among "
+                    f"{some_of(self.specs, 20)} and a distance among {some_of(DISTANCES)}."
+                )
+        for label in self.specs:
+            check_label(label)
+            if label in (*NOT_LABELS, f"{self.items.unit}_id"):
+                raise InputError(
+                    f"horsa uses the name {label} itself. Give that model another label."
+                )
+        check_layer_labels(self.settings.encoding.layers, self.specs)
+
+    def given(self, label: str) -> str:
+        return locate(Model.of(self.specs[label]).spec, Path.cwd())
+
+    def networks(self) -> Iterator[CheckedModel]:
+        """Open, one by one, the models that could be language models."""
+        for label, given in self.specs.items():
+            model = Model.of(given)
+            if isinstance(model.spec, str | os.PathLike | tuple) or model.tokenizer is not None:
+                yield self.open(label)
+
+    def open(self, label: str) -> CheckedModel:
+        if label not in self._opened:
+            self._opened[label] = self._check(label)
+        return self._opened[label]
+
+    def open_all(self) -> list[CheckedModel]:
+        checked = [self.open(label) for label in self.specs]
+        _check_names(checked)
+        return checked
+
+    def _check(self, label: str) -> CheckedModel:
+        """Check a model, and settle its distance."""
+        common, own = self.settings.geometry.distance, self.settings.geometry.distances
+        model = Model.of(self.specs[label])
         if model.distance and own.get(label, model.distance) != model.distance:
             raise InputError(
                 f"The model {label} has the distance {model.distance}, but --model-distance "
@@ -55,11 +83,16 @@ def open_models(
             )
         # A common distance for vectors must not turn a ready RDM into vectors.
         stated = model.distance or own.get(label, common if common == PRECOMPUTED else None)
-        model = replace(model, distance=stated)
-        one = open_model(label, model, corpus, items, settings.encoding, checking)
-        checked.append(replace(one, vector_distance=common) if common and not stated else one)
-    _check_names(checked)
-    return checked
+        one = open_model(
+            label,
+            replace(model, distance=stated),
+            self.corpus,
+            self.items,
+            self.settings.encoding,
+            self.checking,
+            self.settings.selection.exclude_readers,
+        )
+        return replace(one, vector_distance=common) if common and not stated else one
 
 
 def _check_names(models: Sequence[CheckedModel]) -> None:

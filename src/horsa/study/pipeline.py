@@ -11,10 +11,9 @@ import pandas as pd
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
-from horsa.encoders.checked import CheckedModel
 from horsa.encoders.checking import Checking
 from horsa.encoders.model import Model
-from horsa.errors import InputError, collect_notices, notify, some_of
+from horsa.errors import InputError, collect_notices
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.features.provenance import FeatureProvenance
 from horsa.files.tables import Hints
@@ -33,10 +32,11 @@ from horsa.settings.paths import split_covariates
 from horsa.settings.typed import RunKeywords
 from horsa.study.budget import check_budget
 from horsa.study.kernels import compiling_early
-from horsa.study.models import describe_models, open_models
+from horsa.study.models import StudyModels, describe_models
 from horsa.study.pairs import layer_table, pair_table
 from horsa.study.second_order import LayerAnalysis
 from horsa.study.study_file import Study, resolve_study
+from horsa.study.surprisal import choose_surprisal
 
 
 @takes_settings(*GROUPS.values())
@@ -111,19 +111,22 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
     with collect_notices() as notices:
         items = corpus.items(settings.items.unit, context=settings.items.context)
     hints = Hints.of(corpus.provenance)
-    observations = Observations.of(corpus, items).with_covariates(covariates, hints)
-    observations = observations.with_exclusions(settings)
+    observations = Observations.of(corpus, items)
+    if settings.features.surprisal_model:
+        with collect_notices(notices):
+            observations = observations.without_surprisal(corpus.measures)
+    observations = observations.with_covariates(covariates, hints).with_exclusions(settings)
 
     with collect_notices(notices):
         progress("Checking the models", 0, 1)
         checking = Checking.of(settings.machine, client)
-        features = make_plan(
-            items, list(observations.items), settings.features, settings.encoding, checking, hints
-        )
-        observations.check(settings, features.to_come)
-        models = open_models(study.models, corpus, items, settings, checking)
-        if study.predates_start_token:
-            _report_old_format(models)
+        given = StudyModels(study.models, corpus, items, settings, checking)
+        surprisal = choose_surprisal(given, observations.item_table(corpus.measures, {}))
+        source = surprisal.spec if surprisal else None
+        settings = replace(settings, features=replace(settings.features, surprisal=source))
+        features = make_plan(items, list(observations.items), settings.features, surprisal, hints)
+        observations.check(settings, corpus.measures, features.to_come)
+        models = given.open_all()
         layers = layer_table(models)
         pairs = pair_table(layers, settings.geometry.pairs)
         second_order = LayerAnalysis(items, models, layers, pairs, settings)
@@ -161,7 +164,7 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
         observations = checked.observations.with_features(
             {k: f.values for k, f in computed.items()}
         )
-        observations.check(settings)  # a feature may have been left out
+        observations.check(settings, checked.corpus.measures)  # a feature may have been left out
         tables = checked.second_order.tables(work)
 
     features = {name: one.provenance for name, one in computed.items()}
@@ -218,15 +221,6 @@ def _provenance(
             "timings": timings,
         }
     )
-
-
-def _report_old_format(sources: Sequence[CheckedModel]) -> None:
-    if labels := [source.label for source in sources if source.lacks_start_token]:
-        notify(
-            f"The study file has format 1 or no format_version, so {some_of(labels)} got no start "
-            "token, as in horsa 0.1.0. Distances may then follow sentence length. Put "
-            "format_version = 2 at the top of the file to add one."
-        )
 
 
 def _read(study: Study, options: Mapping[str, Any]) -> tuple[Corpus, Settings]:

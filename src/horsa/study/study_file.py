@@ -30,8 +30,6 @@ class Study:
     options: Mapping[str, Any]
     out: str | os.PathLike[str] | None
     added_columns: AddedColumns | None = None
-    #: `start_token` is off only because the study's file is older than that setting.
-    predates_start_token: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,6 @@ def _laid_over(stored: Study, given: Study) -> Study:
         {**stored.options, **options},
         stored.out if given.out is None else given.out,
         given.added_columns or stored.added_columns,
-        stored.predates_start_token and "start_token" not in options,
     )
 
 
@@ -130,18 +127,14 @@ def _read_study(path: Path) -> Study | Corpora:
 
 
 def _described(values: dict[str, Any], folder: Path) -> Study | Corpora:
-    if not isinstance(version := values.pop("format_version", 1), int | float):
+    if not isinstance(version := values.pop("format_version", STUDY_VERSION), int | float):
         raise InputError(f"its format_version is {version!r}. Write a number, without quotes.")
     if version not in range(1, STUDY_VERSION + 1):
         raise InputError(
             f"its format_version is {version!r}, but this horsa reads 1 to {STUDY_VERSION}. "
             "Upgrade it."
         )
-    if "corpora" in values:  # which no file that predates the start token has
-        return _corpora(values, folder)
-    if predates_start_token := version == 1 and "start_token" not in values:
-        values["start_token"] = False
-    return replace(_study(values, folder), predates_start_token=predates_start_token)
+    return _corpora(values, folder) if "corpora" in values else _study(values, folder)
 
 
 def _corpora(values: dict[str, Any], folder: Path) -> Corpora:
