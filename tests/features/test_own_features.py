@@ -124,7 +124,9 @@ def test_an_own_feature_is_a_predictor():
     }
     layers = rng.normal(size=(2, 40, 8))
 
-    result = horsa.run(word_table(texts=texts), {"M": layers}, features=[Size("max")])
+    result = horsa.run(
+        word_table(texts=texts), {"M": layers}, features=[Size("max")], surprisal="none"
+    )
 
     assert result.sentences["size"].tolist() == [max(map(len, t.split())) for t in texts.values()]
     assert "size" in set(result.correlations["predictor"])

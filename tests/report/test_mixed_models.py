@@ -10,11 +10,13 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+import horsa
 from horsa.report.mixed_models import r_string, write_mixed_models
 from horsa.report.tables.spreadsheet import write_csv
 from horsa.result.long import r_names
 from tests.report.records import HOSTILE
 from tests.report.word_records import HOSTILE_WORDS, WORD_SHAPES, make_study, word_shaped
+from tests.studies import vectors, word_table
 
 pytestmark = pytest.mark.slow
 FEW_CONTROLS = {"controls": ["word_length"]}
@@ -82,6 +84,44 @@ def test_by_default_the_mean_is_tested_and_a_null_is_not_found(lmer):
     output = lmer(make_study())
     assert re.findall("== (.*) ==", output) == ["G:mean and total_fixation"]
     assert p_values(output)[0] > 0.05
+
+
+def test_convergence_is_checked_and_shown(rscript, script):
+    path = script(make_study(unit="sentence", passages=20, readers=8, **FEW_CONTROLS))
+    output = rscript(path)[1]
+    assert len(re.findall("Convergence with(out)? agreement: (passed|the optimizer)", output)) == 2
+    assert "do not report" not in output
+
+    # Stopping early by a wide tolerance looks like success to the optimizer. Only the check tells.
+    text = path.read_text().replace("lmerControl(", "lmerControl(optCtrl = list(xtol_abs = 0.5), ")
+    path.write_text(text.replace('c(sprintf("(1 | %s)", groups), slopes)', '"(1 | reader)"'))
+    output = rscript(path)[1]
+    assert "Convergence with agreement: FAILED: Model failed to converge" in output
+    assert "do not report" in output
+
+
+def test_any_reading_time_is_logged_without_skips_and_has_the_default_controls(rscript, tmp_path):
+    table, rng = word_table(n=30), np.random.default_rng(0)
+    skipped = rng.random(len(table)) < 0.2
+    table = table.drop(columns="first_pass").assign(
+        total_fixation=table["total_fixation"] * ~skipped,
+        go_past=table["first_pass"] * ~skipped,
+        surprisal=np.tile(rng.uniform(1, 12, len(table) // 4), 4),
+        document=table["sentence_id"].str[1:].astype(int) // 5,
+    )
+    options = {"measures": "go_past", "features": "none", "resamples": 0}
+    for unit, n, controls in [
+        ("sentence", 30, {"surprisal", "repetition"}),
+        ("word", len(table) // 4, {"surprisal", "surprisal_lag1"}),
+    ]:
+        lags = {"spillover": 1} if unit == "word" else {}
+        result = horsa.run(table, {"A": vectors(n)}, unit=unit, **options, **lags)
+        write_mixed_models(result, tmp_path)
+
+        output = rscript(tmp_path / "lmer.R", "go_past")[1]
+
+        assert f"{(result.to_long()['go_past'] > 0).sum()} rows. Response: log(go_past)" in output
+        assert controls <= set(re.search(r"Controls: (.*)\.", output)[1].split(", "))
 
 
 def test_sentences_are_tested_per_word_even_as_sums(lmer):

@@ -175,7 +175,7 @@ def test_an_edited_corpus_is_refused(corpus, edit):
     ],
 )
 def test_mistakes_are_refused_before_any_encoding(corpus, options, message):
-    stages = []
+    stages, options = [], {"surprisal": "none", **options}
     with pytest.raises(horsa.InputError, match=message):
         horsa.run(corpus, {"M": MINILM}, progress=lambda stage, *_: stages.append(stage), **options)
     assert set(stages) <= {"Checking the models"}

@@ -39,7 +39,8 @@ from horsa.runtime.cache import SECTIONS, Cache, cache_root
 from horsa.settings.groups import GROUPS
 from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
-_DEMO_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+# It is causal, so it gives surprisal too, and has not seen the words after a word.
+_DEMO_MODEL = "distilbert/distilgpt2"
 
 
 def _run(arguments: Namespace, out: Console, err: Console) -> None:

@@ -35,9 +35,9 @@ _EXAMPLES = """examples:
 _RUN_EXAMPLES = """examples:
   The paper's analysis, with controls:
     horsa run readers/ --model B=google-bert/bert-large-uncased --out out
-  Two models, an untrained baseline and surprisal:
+  Two models, an untrained baseline, and surprisal from a model of your choice:
     horsa run provo --model B=google-bert/bert-base-cased --model T=tfidf \\
-      --baseline untrained --surprisal openai-community/gpt2 --out out
+      --baseline untrained --surprisal distilbert/distilgpt2 --out out
   The same again with other controls; nothing is encoded twice:
     horsa run out/study.toml --control n_words,surprisal --out out2
   Several corpora, each with its own result, and one conclusion:

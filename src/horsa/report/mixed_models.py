@@ -57,7 +57,7 @@ def _study(result: Result, inputs: Inputs, long: Long) -> str:
         fields = {
             "name": r_string(name),
             "column": r_string(variables[name]),
-            "duration": str(about.variables[name].duration).upper(),
+            "duration": str(inputs.sample.items.variables[name].duration).upper(),
             "per_word": str(per_word).upper(),
             "controls": _strings(variables[one] for one in controls if one in variables),
         }

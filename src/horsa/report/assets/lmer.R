@@ -83,9 +83,7 @@ usable_groups <- function(data) {
 fit <- function(response, fixed, random, data) {
   formula <- as.formula(paste(response, "~", paste(c("1", fixed, random), collapse = " + ")))
   if (!length(random)) return(lm(formula, data))
-  control <- lmerControl(
-    calc.derivs = FALSE, check.rankX = "silent.drop.cols", check.conv.singular = "ignore"
-  )
+  control <- lmerControl(check.rankX = "silent.drop.cols", check.conv.singular = "ignore")
   lmer(formula, data, REML = FALSE, control = control)
 }
 
@@ -127,6 +125,30 @@ compare <- function(predictor, target, long) {
   invisible(models)
 }
 
+# What the optimizer and lme4's check of the gradient and Hessian found wrong, if anything.
+faults <- function(model) {
+  outcome <- model@optinfo$conv
+  stopped <- if (outcome$opt != 0) model@optinfo$message
+  unlist(c(stopped, outcome$lme4$messages))
+}
+
+report_convergence <- function(models) {
+  for (name in names(models)) {
+    found <- faults(models[[name]])
+    outcome <- if (length(found)) {
+      paste("FAILED:", paste(trimws(gsub("\\s+", " ", found)), collapse = "; "))
+    } else if (isSingular(models[[name]])) {
+      "the optimizer finished. A variance is 0 (a singular fit), where lme4 checks no gradient."
+    } else {
+      "passed lme4's check."
+    }
+    say("Convergence ", name, " agreement: ", outcome)
+  }
+  if (length(unlist(lapply(models, faults)))) {
+    say("Warning: do not report this test as it is. See ?lme4::convergence, and try allFit().")
+  }
+}
+
 report <- function(models, terms) {
   estimates <- coef(summary(models$with))
   if (!all(terms %in% rownames(estimates)) || df.residual(models$with) < 1) {
@@ -144,6 +166,7 @@ report <- function(models, terms) {
   chisq <- max(0, 2 * diff(table$logLik))
   p <- pchisq(chisq, length(terms), lower.tail = FALSE)
   say(sprintf("\nLikelihood-ratio test: chi-squared(%d) = %.2f, p = %.3g", length(terms), chisq, p))
+  if (inherits(models$with, "merMod")) report_convergence(models)
 }
 
 if (!length(study$targets)) refuse("This result has no reading measure. Name one with --target.")
