@@ -170,15 +170,13 @@ def _check_words_left(sample: Sample, targets: Collection[str]) -> None:
     if not targets or table[list(targets)].notna().any(axis=None):
         return
     left_out = [f"{count:,} are {why}" for why, count in sample.left_out.items() if count]
-    remedies = ["--unit sentence"]
+    remedy = "Use --unit sentence"
     if len(table):
         left_out.append(f"the other {len(table):,} have no value of {some_of(targets)}")
-        remedies.append("--skipped zero, if every reader skipped those")
-    if sum(sample.left_out.values()) > sample.left_out["first or last in their sentence"]:
-        remedies.append(f"a --spillover below {sample.lags[-1]}")
-    raise InputError(
-        f"No word is left to analyse: {'; '.join(left_out)}. Use {', or '.join(remedies)}."
-    )
+        remedy = "`horsa inspect` shows which readings count as skipped or missing"
+    elif sum(sample.left_out.values()) > sample.left_out["first or last in their sentence"]:
+        remedy += f", or a --spillover below {sample.lags[-1]}"
+    raise InputError(f"No word is left to analyse: {'; '.join(left_out)}. {remedy}.")
 
 
 def _updated(table: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
