@@ -5,24 +5,35 @@ python3 scripts/dev.py test [PYTEST...]   also install the tools; run ruff, mypy
 python3 scripts/dev.py test --all         the same with every test
 python3 scripts/dev.py setup              only install horsa
 python3 scripts/dev.py wheel              check that a wheel and a git URL install and run
+python3 scripts/dev.py newest [...]       `test` with the newest versions; renews constraints.txt
+python3 scripts/dev.py lowest [...]       `test` with the lowest versions that horsa allows
 """
 
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
+CONSTRAINTS = ROOT / "constraints.txt"
+OLDEST_PYTHON = (3, 11)
+
+# PyTorch's version is kept out of the constraints, which would replace a build of the user's own.
+TORCH = "torch==2.13.0"
+UNCONSTRAINED = r"(horsa|pip|en.core.web.sm|torch|triton|nvidia-.*|cuda-.*)=="
 
 # PyPI's PyTorch for Linux brings several gigabytes of CUDA libraries; its makers' index has a
 # build without them.
-CPU_TORCH = ("torch==2.13.0+cpu", "--index-url", "https://download.pytorch.org/whl/cpu")
+CPU_TORCH = (f"{TORCH}+cpu", "--index-url", "https://download.pytorch.org/whl/cpu")
 
 
 def program(name: str, environment: Path = VENV) -> Path:
@@ -55,9 +66,11 @@ def has_nvidia_gpu() -> bool:
 def make_environment(environment: Path) -> None:
     if not shutil.which(program("pip", environment)):
         venv.create(environment, with_pip=True, symlinks=os.name != "nt")
-    if platform.system() != "Linux" or has_package(environment, "torch") or has_nvidia_gpu():
+    if has_package(environment, "torch"):
         return
-    if not pip(environment, "--no-deps", "--retries", "1", *CPU_TORCH, needed=False):
+    if platform.system() != "Linux" or has_nvidia_gpu():
+        pip(environment, TORCH)
+    elif not pip(environment, "--no-deps", "--retries", "1", *CPU_TORCH, needed=False):
         sys.exit(
             "Could not get PyTorch's CPU build. Install the build that you want with "
             f"`{program('pip', environment)} install torch`, and run this again."
@@ -66,15 +79,20 @@ def make_environment(environment: Path) -> None:
 
 def set_up(extras: str = "") -> None:
     """Install horsa into .venv, unless this very list of dependencies is there already."""
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    listed = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes()
+    wanted = hashlib.sha256(listed + bytes(ROOT)).hexdigest()
     stamp = VENV / f"horsa{extras}.installed"
     if not stamp.exists() or stamp.read_text() != wanted:
         print(f"Installing into {VENV}; this takes a few minutes, once.", flush=True)
         make_environment(VENV)
-        pip(VENV, "--editable", f".{extras}")
+        pip(VENV, "--constraint", CONSTRAINTS.name, "--editable", f".{extras}")
         stamp.write_text(wanted)
-    if not has_package(VENV, "en_core_web_sm"):
-        call(program("python"), ROOT / "scripts" / "install_parser.py", needed=False)
+    install_parser(VENV)
+
+
+def install_parser(environment: Path) -> None:
+    if not has_package(environment, "en_core_web_sm"):
+        call(program("python", environment), ROOT / "scripts" / "install_parser.py", needed=False)
 
 
 def demo(arguments: list[str]) -> None:
@@ -84,14 +102,67 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     set_up("[dev]")
-    call(program("ruff"), "check")
-    call(program("ruff"), "format", "--check")
-    call(program("lint-imports"))
-    call(program("mypy"))
+    lint(VENV)
+    run_tests(VENV, arguments)
+
+
+def lint(environment: Path) -> None:
+    for tool, *options in (
+        ["ruff", "check"],
+        ["ruff", "format", "--check"],
+        ["lint-imports"],
+        ["mypy"],
+    ):
+        call(program(tool, environment), *options)
+
+
+def run_tests(environment: Path, arguments: list[str]) -> None:
     rest = [argument for argument in arguments if argument != "--all"]
     chosen = () if "--all" in arguments else ("-m", "not slow")
     # A file's tests share their fixtures, so each file stays on one worker.
-    call(program("pytest"), "-q", "-n", "auto", "--dist", "loadfile", *chosen, *rest)
+    call(program("pytest", environment), "-q", "-n", "auto", "--dist", "loadfile", *chosen, *rest)
+
+
+@contextmanager
+def fresh_environment(*requirements: str) -> Iterator[Path]:
+    """Install horsa and its tools without the constraints, and leave .venv as it is."""
+    with tempfile.TemporaryDirectory() as name:
+        environment = Path(name)
+        print(f"Installing into {environment}; this takes a few minutes.", flush=True)
+        make_environment(environment)
+        pip(environment, "--editable", ".[dev]", *requirements)
+        install_parser(environment)
+        yield environment
+
+
+def newest(arguments: list[str]) -> None:
+    """The constraints change only if all the checks pass."""
+    if sys.version_info[:2] != OLDEST_PYTHON:
+        sys.exit("Run this with Python 3.11: a newer one gets versions that 3.11 cannot install.")
+    with fresh_environment() as environment:
+        lint(environment)
+        run_tests(environment, arguments)
+        listing = [program("python", environment), "-m", "pip", "list", "--format=freeze"]
+        installed = subprocess.check_output(listing, text=True).split()
+    pins = [pin.partition("+")[0] for pin in installed if not re.match(UNCONSTRAINED, pin)]
+    header = (
+        "# The versions that the tests passed with. `python3 scripts/dev.py newest` renews them."
+    )
+    CONSTRAINTS.write_text("\n".join([header, *pins, ""]), newline="\n")
+    print(f"Renewed {CONSTRAINTS.name}.")
+
+
+def lowest(arguments: list[str]) -> None:
+    """PyTorch stays at its usual version, since `make_environment` chooses its build."""
+    import tomllib  # new in Python 3.11
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    ranges = [*project["dependencies"], *extras["cluster"], *extras["rsatoolbox"]]
+    pins = [one.replace(">=", "==") for one in ranges if not one.startswith("torch>=")]
+    with fresh_environment(*pins) as environment:
+        # Old libraries call what their own, newest, dependencies have since deprecated.
+        run_tests(environment, ["-W", "ignore::DeprecationWarning", *arguments])
 
 
 def wheel(arguments: list[str]) -> None:
@@ -104,7 +175,7 @@ def wheel(arguments: list[str]) -> None:
         for kind in arguments or sources:
             environment = folder / kind
             make_environment(environment)
-            pip(environment, sources[kind])
+            pip(environment, "--constraint", CONSTRAINTS.name, sources[kind])
             os.environ["HORSA_CACHE"] = str(environment / "cache")
             out = environment / "out"
             call(program("horsa", environment), "demo", "--quiet", "--out", out, cwd=folder)
@@ -112,10 +183,17 @@ def wheel(arguments: list[str]) -> None:
             print(f"Installed from {sources[kind]}, the demo runs.", flush=True)
 
 
-COMMANDS = {"demo": demo, "test": test, "setup": lambda arguments: set_up(), "wheel": wheel}
+COMMANDS = {
+    "demo": demo,
+    "test": test,
+    "setup": lambda arguments: set_up(),
+    "wheel": wheel,
+    "newest": newest,
+    "lowest": lowest,
+}
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036 (this script runs before anything is installed)
+    if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"horsa needs Python 3.11 or newer, but this is {platform.python_version()}.")
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
