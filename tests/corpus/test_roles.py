@@ -203,3 +203,24 @@ def test_a_passage_is_never_read_in_the_wrong_order(unit, lacking):
 
 def test_ids_need_not_ascend_where_readers_agree_on_the_order():
     assert read_corpus(in_passages("312")).items(context="passage").ids == ("3", "1", "2")
+
+
+@pytest.mark.parametrize("name", ["story", "Story_ID", "text_id", "paragraph", "item", "stimulus"])
+@pytest.mark.parametrize("ids", ["sentence_id", "sent"])
+def test_a_column_whose_values_hold_several_sentences_names_the_documents(name, ids):
+    table = word_table()
+    table[name] = np.where(table["sentence_id"].isin(["s2", "s10"]), "a", "b")
+
+    corpus = read_corpus(table.rename(columns={"sentence_id": ids}))
+
+    assert corpus.sentences["document"].tolist() == list("aabbb")
+
+
+def test_the_conditions_of_an_item_are_no_passage():
+    texts = {
+        f"{item}{version}": f"The {noun} that we {verb} left."
+        for item, noun in enumerate(["cat", "dog"])
+        for version, verb in zip("ab", ["saw", "fed"], strict=True)
+    }
+    table = word_table(texts=texts)
+    assert "document" not in read_corpus(table.assign(item=table["sentence_id"].str[0])).sentences

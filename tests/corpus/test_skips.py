@@ -112,3 +112,30 @@ def test_a_word_without_a_row_voids_the_sum_wherever_it_stands(tmp_path, positio
         sums = (means * found.sentences["n_words"]).mask(means.index == 0)
         np.testing.assert_allclose(found.sentences["total_fixation"], means)
         np.testing.assert_allclose(found.sentences["total_fixation_sum"], sums)
+
+
+@pytest.mark.parametrize(
+    ("column", "mark", "other"),
+    [("skip", 1, 0), ("Skipped", "TRUE", "FALSE"), ("first_pass_skip", 1, 0), ("n_fix", 0, 2)],
+)
+def test_an_empty_duration_that_is_marked_as_skipped_is_zero(column, mark, other):
+    table = word_table()
+    marks = np.where(table["total_fixation"] == 0, mark, other)
+    table.loc[0, ["total_fixation", "first_pass"]] = np.nan  # unmarked, and so missing
+    given = table.replace(0, np.nan).assign(**{column: marks})
+
+    assert_reads_as(read_corpus(given), table)
+    assert_reads_as(read_corpus(given, empty_cells="missing"), given)
+
+
+@pytest.mark.parametrize("measure", ["total_fixation", "rt"])
+def test_a_pause_is_missing_and_a_large_count_is_not(measure):
+    table = word_table().drop(columns="first_pass").rename(columns={"total_fixation": measure})
+    table["count"] = np.where(table["word"] == "The", 10**6, 500)
+    given = table.copy()
+    given.loc[0, measure], table.loc[0, measure] = 180_000, np.nan
+
+    corpus = read_corpus(given, measures=[measure, "count"])
+
+    assert_reads_as(corpus, table, [measure, "count"])
+    assert corpus.provenance["counts"]["implausibly long durations"] == 1

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imsave
 
 from horsa.errors import HorsaWarning, InputError
-from horsa.files import limits
+from horsa.files import limits, streams
 from horsa.files.streams import list_files
 from horsa.files.text import read_text
 
@@ -112,6 +112,17 @@ def test_sizes_past_a_limit_are_refused(tmp_path, monkeypatch, limit):
     (tmp_path / "t.gz").write_bytes(gzip.compress(TEXT.encode()))
     with pytest.raises(InputError, match="the limit"):
         read_text(tmp_path / "t.gz")
+
+
+@pytest.mark.parametrize("name", ["big.conllu", "big.zip"])
+def test_a_declared_size_is_refused_before_anything_is_read(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 1000)
+    monkeypatch.setattr(streams, "_Metered", lambda *_: pytest.fail("the file was opened"))
+    (tmp_path / "big.conllu").write_text("a" * 1001)
+    with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(tmp_path / "big.conllu", "big.conllu")
+    with pytest.raises(InputError, match="a file that is read whole"):
+        read_text(tmp_path / name)
 
 
 def test_a_file_that_unpacks_absurdly_is_refused(tmp_path, monkeypatch):

@@ -30,6 +30,15 @@ def paired(major: NDArray[Any], minor: NDArray[Any]) -> Indices:
     return keys
 
 
+def combinations(*columns: pd.Series | pd.Categorical) -> Indices:
+    """Number the combinations of values."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes = pd.factorize(column)[0] + 1
+        keys = pd.factorize(keys * (codes.max() + 1) + codes)[0]
+    return keys
+
+
 def stable_order(keys: Indices) -> Indices:
     """Return the order that sorts non-negative keys, keeping equal ones as they stand."""
     rows, bits = np.arange(len(keys)), len(keys).bit_length()

@@ -9,17 +9,16 @@ import pandas as pd
 
 from horsa.corpus.items import ItemOptions, Items, runs
 from horsa.corpus.named_rows import REGION_WORDS
-from horsa.corpus.read.filters import column_of
 from horsa.corpus.word_items import (
     check_passages,
     describe_words,
     has_context,
     report_clashes,
+    word_ids,
     word_means,
     words_table,
 )
 from horsa.errors import InputError, notify, some_of
-from horsa.files.headers import name_key
 from horsa.runtime.cache import fingerprint
 
 
@@ -31,7 +30,7 @@ class Corpus:
     ----------
     name : str
     language : str
-        An ISO 639 code.
+        An ISO 639 code. It is "und" for a text that is not English, and was not recognised.
     sentences : DataFrame
         One row per sentence, in corpus order: `sentence_id`, `text`, `n_words`, `word_length`
         (mean letters a word); `document`, `trial` (mean order of presentation) and `n_readers`
@@ -53,7 +52,8 @@ class Corpus:
     provenance : mapping
         `source`, `format`, `options`, `columns`, `strict_first_pass`, `files` (with SHA-256),
         `citation`, `licence`, `counts`, `notices`, `doubts` (the notices that suggest a
-        misreading), `unordered_passages` and `sentence_columns` (checksums), as JSON values.
+        misreading), `unordered_passages`, `cuts` and `sentence_columns` (checksums), as JSON
+        values.
     """
 
     name: str
@@ -76,10 +76,13 @@ class Corpus:
         words = words_table(self.sentences, self.words)
         if context == "passage":
             check_passages(words, self.provenance.get("unordered_passages", ()))
-            self._report_context(is_asked=options.context is not None)
+            if options.context and not has_context(self.sentences):
+                notify("Each passage is one sentence, so --context passage adds no context.")
+        cuts = self._cuts(words) if unit == "word" or context == "passage" else ()
         spans, table = runs(words["sentence_id"]), self.sentences
         if unit == "word":
-            spans, table = np.arange(len(words))[:, None] + np.arange(2), self._word_table(words)
+            spans = np.arange(len(words))[:, None] + np.arange(2)
+            table = self._word_table(describe_words(words, cuts))
         return Items(
             unit=unit,
             context=context,
@@ -87,34 +90,32 @@ class Corpus:
             words=words,
             spans=spans,
             table=table,
+            cuts=cuts,
         )
 
-    def _report_context(self, *, is_asked: bool) -> None:
-        if not has_context(self.sentences):
-            if is_asked:
-                notify("Each passage is one sentence, so --context passage adds no context.")
-            return
-        ids = self.provenance.get("columns", {}).get("sentence_id")
-        where = self.provenance.get("options", {}).get("where", {})
-        if ids and name_key(ids) in (name_key(column_of(key)) for key in where):
-            notify(
-                "--where removes sentences, so models read what is left of a passage as one text. "
-                "--exclude-sentences would keep them in the context."
-            )
+    def _cuts(self, words: pd.DataFrame) -> tuple[int, ...]:
+        if not (ids := self.provenance.get("cuts")):
+            return ()
+        notify(
+            f"The corpus lacks words that were read before {some_of(ids, 3)}, since positions "
+            "have gaps or --where removed them. No lag and no model's context goes across such a "
+            "cut. --exclude-sentences leaves sentences out without cutting their passage."
+        )
+        return tuple(np.flatnonzero(word_ids(words).isin(ids)).tolist())
 
     def _word_table(self, words: pd.DataFrame) -> pd.DataFrame:
         if len(self.word_readings):
             report_clashes(self.word_readings, self.measures)
             if REGION_WORDS in self.word_readings:
                 notify("Words that were read in one region with others have no time of their own.")
-            return describe_words(words).join(word_means(self.word_readings), on="word_id")
+            return words.join(word_means(self.word_readings), on="word_id")
         if self.measures:
             raise InputError(
                 f"The corpus {self.name!r} has its measures ({some_of(self.measures, 3)}) for "
                 "whole sentences only, but --unit word needs them for each word. Use --unit "
                 "sentence, or give a table with a row per word."
             )
-        return describe_words(words)
+        return words
 
     def __len__(self) -> int:
         return len(self.sentences)

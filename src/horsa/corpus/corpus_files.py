@@ -10,6 +10,7 @@ from pathlib import Path
 
 from horsa.corpus.options import ReadOptions
 from horsa.errors import InputError, notify
+from horsa.files.headers import name_key
 from horsa.files.streams import File
 from horsa.files.table import Table
 from horsa.files.tables import MARKS, open_table
@@ -36,6 +37,10 @@ class CorpusFiles:
     @property
     def decimal(self) -> str | None:
         return MARKS[self.options.decimal]
+
+    def filters_on(self, *columns: str) -> bool:
+        """Tell whether the user has chosen rows by one of these columns."""
+        return any(name_key(key.removesuffix("!")) in columns for key in self.options.where)
 
     def doubt(self, message: str) -> None:
         """Give a notice that suggests a misreading, to be repeated beside every verdict."""

@@ -34,6 +34,8 @@ def read_covariates(
     file = source if isinstance(source, pd.DataFrame) else Path(source)
     table = read_table(file, expected=[key], hints=hints)
     ids = table.text(key).tolist()
+    if unit == "word" and hints.renumbered and table.find("word") is None:
+        _refuse_other_positions(table.name, ids, items[key].tolist())
     rows = _rows(table.name, ids, items[key].tolist(), unit)
 
     repeated = [name for name in _REPEATED[unit] if table.find(name) is not None]
@@ -88,6 +90,19 @@ def _rows(place: str, ids: list[str], wanted: list[str], unit: str) -> list[int]
     if match.extra:
         notify(f"{place} has rows for {some_of(match.extra)}, which are not in the corpus.")
     return match.rows.tolist()
+
+
+def _refuse_other_positions(place: str, ids: list[str], wanted: list[str]) -> None:
+    """Only a row for every word of a sentence shows that its ids are counted as horsa's are."""
+    own, others = ({name.rpartition(":")[0] for name in names} for names in (ids, wanted))
+    shared = own & others
+    if odd := sorted(name for name in set(ids) ^ set(wanted) if name.rpartition(":")[0] in shared):
+        raise InputError(
+            f"{place} and the corpus do not both have {some_of(odd, 3)}, so its rows may be "
+            "shifted: a word_id counts the words of a sentence from 1 without gaps, and the "
+            "corpus's positions do not. Use the ids of words.csv, and add a column word, by which "
+            "they are checked."
+        )
 
 
 def _check_repeated(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from horsa.errors import some_of
 from horsa.options import Options, option
@@ -44,6 +44,16 @@ def runs(labels: pd.Series) -> Spans:
     return np.column_stack([starts, np.append(starts[1:], len(labels))])
 
 
+def split_at(spans: Spans, cuts: ArrayLike) -> Spans:
+    """Split adjoining spans before each of the rows `cuts`.
+
+    >>> split_at(np.array([[0, 2], [2, 6]]), [2, 3]).tolist()
+    [[0, 2], [2, 3], [3, 6]]
+    """
+    edges = np.union1d(spans, np.asarray(cuts, np.intp))
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Items:
     """A corpus's sentences or words, as encoders and features are given them.
@@ -61,6 +71,8 @@ class Items:
         Each item's first row in `words`, and the row after its last.
     table : DataFrame
         One row per item: its id (`sentence_id` or `word_id`), and all that is known of it.
+    cuts : tuple of int
+        The rows of `words` before which the readers read something that the corpus lacks.
     """
 
     unit: str
@@ -69,6 +81,7 @@ class Items:
     words: pd.DataFrame
     spans: Spans
     table: pd.DataFrame
+    cuts: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -89,7 +102,10 @@ class Items:
     @cached_property
     def contexts(self) -> Spans:
         """The stretches that a model reads at once. Every item lies within one."""
-        return runs(self.words["passage"]) if self.context == "passage" else self.sentences
+        whole = runs(self.words["passage"]) if self.context == "passage" else self.sentences
+        # A cut inside a sentence that is an item takes effect at its end.
+        ends = np.sort(self.spans[:, 1])
+        return split_at(whole, ends[np.searchsorted(ends, self.cuts)])
 
     def words_in(self, spans: Spans) -> list[tuple[str, ...]]:
         words = self.words["word"].tolist()

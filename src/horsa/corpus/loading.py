@@ -19,6 +19,7 @@ from horsa.corpus.read.recognition import recognise
 from horsa.corpus.read.rows import read_rows
 from horsa.corpus.reconcile import checks
 from horsa.corpus.reconcile.doubts import report_doubts
+from horsa.corpus.reconcile.language import language_of
 from horsa.corpus.reconcile.sentence_tables import from_sentence_rows
 from horsa.corpus.reconcile.tables import CorpusTables
 from horsa.corpus.reconcile.texts import from_strings, from_text_files
@@ -62,7 +63,7 @@ def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
     regions : {"split", "keep"}, optional
         Whether rows that hold several words are split. By default they are, unless they are rare.
     language : str, optional
-        The text's ISO 639 code. By default the format's, or else "en".
+        The text's ISO 639 code. By default the format's, or else it is told from the words.
     encoding : str, optional
         The files' encoding, where it cannot be told.
     decimal : {"point", "comma"}, optional
@@ -107,7 +108,7 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         name, address, source = locate(given, options)
         layout, contents = _read(given, source)
         problems = list(checks.problems(contents, layout, source))
-        language = checks.settle_language(contents, source)
+        language = options.language or contents.language or language_of(contents.words)
         checks.report_oddities(contents, source)
         report_doubts(contents, layout, source)
     sentences = with_repetition(contents.sentences, contents.words, contents.readings)
@@ -132,6 +133,7 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         notices=notices,
         doubts=source.doubts,
         unordered_passages=list(contents.unordered_passages),
+        cuts=list(contents.cuts),
         sentence_columns=column_checksums(sentences),
     )
     corpus = Corpus(
@@ -179,7 +181,8 @@ def _read_with(other: Format, source: CorpusFiles) -> tuple[Layout, CorpusTables
     stand_in = f"{source}, as the format {other.name} read it"
     layout, tables = _read_layout(replace(source, options=options, stand_in=stand_in), rows)
     credit: dict[str, Any] = {key: getattr(other, key, None) for key in ("citation", "licence")}
-    return replace(layout, name=other.name, **credit), replace(tables, language=options.language)
+    language = options.language or tables.language
+    return replace(layout, name=other.name, **credit), replace(tables, language=language)
 
 
 def _read_layout(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, CorpusTables]:

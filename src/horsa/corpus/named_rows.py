@@ -9,6 +9,8 @@ import pandas as pd
 READ_TOGETHER = " read together"
 #: The column with the whole text of the sentence that a word stands in.
 FULL_TEXT = " full text"
+#: How much of its reader's text `--where` removed before a row. Only a change in it matters.
+REMOVED_BEFORE = " removed before"
 #: The number of words that shared one row, and so one time.
 REGION_WORDS = "region_words"
 #: Columns that later stages know by these names, and use in place of computing them.

@@ -89,7 +89,9 @@ class ReadOptions(Options):
         choices=("split", "keep"),
     )
     language: str | None = option(
-        None, "The text's language, such as de. By default the format's, or en.", metavar="CODE"
+        None,
+        "The text's language, such as de. By default the format's, or told from the words.",
+        metavar="CODE",
     )
     encoding: str | None = option(
         None, "The files' encoding, such as mac-roman, where it cannot be told.", metavar="NAME"

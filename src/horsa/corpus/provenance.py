@@ -27,5 +27,7 @@ class CorpusProvenance(Recorded):
     doubts: list[str] = []
     #: Passages whose sentences may not stand in the order in which they were read.
     unordered_passages: list[str] = []
+    #: The words before which some of their passage is missing, by `word_id`.
+    cuts: list[str] = []
     #: A checksum of each column of the sentences, as they were read.
     sentence_columns: dict[str, str]

@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.items import runs
+from horsa.corpus.codes import ranks_in_runs
+from horsa.corpus.items import runs, split_at
 from horsa.corpus.named_rows import REGION_WORDS
 from horsa.corpus.reconcile.matching import bare
 from horsa.corpus.reconcile.measures import value_columns
@@ -76,8 +77,11 @@ def word_type(word: str) -> str:
     return bare(word) or word
 
 
-def describe_words(words: pd.DataFrame) -> pd.DataFrame:
-    """Return each word's id, its place, and the controls that follow from the text alone."""
+def describe_words(words: pd.DataFrame, cuts: Sequence[int] = ()) -> pd.DataFrame:
+    """Return each word's id, its place, and the controls that follow from the text alone.
+
+    `passage_position` starts again after a cut, since it tells how many lags a word has.
+    """
     spans = runs(words["passage"])
     stretch = np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0])
     text, types = words["word"], words["word"].map(word_type)
@@ -86,7 +90,7 @@ def describe_words(words: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         word_type=types,
         word_length=text.str.replace(r"[^\pL\pM\pN]+", "", regex=True).str.len(),
-        passage_position=np.arange(len(words)) - spans[stretch, 0] + 1,
+        passage_position=ranks_in_runs(split_at(spans, cuts)[:, 0], len(words)) + 1,
         punctuation=text.str.contains(r"^\pP|\pP$").astype("int64"),
         capital=text.str.contains(r"^\PL*\p{Lu}").astype("int64"),
         repetitions=types.groupby([stretch, types]).cumcount(),

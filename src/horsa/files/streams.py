@@ -111,19 +111,21 @@ def holds_result(folder: Path) -> bool:
 
 
 @contextmanager
-def open_bytes(file: File) -> Iterator[IO[bytes]]:
-    """Open a file's unpacked bytes, to be read once from the start."""
+def open_bytes(file: File, *, whole: bool = False) -> Iterator[IO[bytes]]:
+    """Open a file's unpacked bytes, to be read once from the start, and perhaps held `whole`."""
     with _reading(file), ExitStack() as stack:
-        size = _size_on_disk(file.path)
+        size = declared = _size_on_disk(file.path)
         stream: Any = stack.enter_context(file.path.open("rb"))
         if file.member is not None:
             archive = stack.enter_context(zipfile.ZipFile(stream))
             entry = archive.getinfo(file.member)
             if entry.flag_bits & 1:
                 raise InputError(f"{file.path} is locked with a password. Unpack it first.")
-            size = entry.compress_size
-            check_unpacked(file, entry.file_size, size)
+            size, declared = entry.compress_size, entry.file_size
+            check_unpacked(file, declared, size)
             stream = stack.enter_context(archive.open(entry))
+        if whole:
+            _check_whole(file, declared)
         start = stream.peek(8)
         for signature, decompress in _DECOMPRESSORS.items():
             if re.match(signature, start):
@@ -140,12 +142,16 @@ def read_start(file: File, size: int) -> bytes:
 def read_bytes(file: File) -> bytes:
     """Return all of a file's unpacked bytes."""
     whole = io.BytesIO()
-    with open_bytes(file) as stream:
+    with open_bytes(file, whole=True) as stream:
         while block := stream.read(1 << 24):
             whole.write(block)
-            if whole.tell() > limits.MAX_WHOLE_BYTES:
-                raise _too_large(file, limits.MAX_WHOLE_BYTES, "a file that is read whole")
+            _check_whole(file, whole.tell())  # a compressed stream declares no size
     return whole.getvalue()
+
+
+def _check_whole(file: File, size: int) -> None:
+    if size > limits.MAX_WHOLE_BYTES:
+        raise _too_large(file, limits.MAX_WHOLE_BYTES, "a file that is read whole")
 
 
 def check_unpacked(file: File, unpacked: int, packed: int) -> None:

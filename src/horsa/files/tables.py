@@ -15,6 +15,8 @@ from horsa.files.streams import ZIP_SIGNATURE, FileLike, one_file, read_start
 from horsa.files.table import Table, TableFile
 
 MARKS = {None: None, "point": ".", "comma": ","}
+#: The label under which a corpus counts such words.
+RENUMBERED = "renumbered words"
 _TYPED = {
     ZIP_SIGNATURE + rb"|\xd0\xcf\x11\xe0": typed_tables.open_workbook,
     rb"PAR1": typed_tables.open_parquet,
@@ -29,12 +31,18 @@ class Hints:
 
     encoding: str | None = None
     decimal: str | None = None
+    #: Whether the corpus's own positions differ from those in horsa's ids of words.
+    renumbered: bool = False
 
     @classmethod
     def of(cls, provenance: Mapping[str, Any]) -> Self:
         """Take the flags from what a corpus records."""
         options = provenance.get("options", {})
-        return cls(options.get("encoding"), MARKS[options.get("decimal")])
+        return cls(
+            options.get("encoding"),
+            MARKS[options.get("decimal")],
+            RENUMBERED in provenance.get("counts", {}),
+        )
 
 
 NO_HINTS = Hints()

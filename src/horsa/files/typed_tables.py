@@ -3,11 +3,12 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from horsa.errors import InputError, notify, some_of
@@ -121,12 +122,54 @@ def r_objects(file: File, **classes: Any) -> dict[str, Any]:
     data = read_bytes(file)
     with parsing(file, "R data"), warnings.catch_warnings(action="ignore"):  # of unknown classes
         parsed = parser.parse_data(data, extension=".rda" if data[:2] == b"RD" else ".rds")
-        known: Any = dict([*conversion.DEFAULT_CLASS_MAP.items(), *classes.items()])
-        found = conversion.convert(parsed, known, default_encoding="utf-8")
+        own = {"data.frame": _r_frame, "integer64": _r_integer64, **classes}
+        known: Any = dict([*conversion.DEFAULT_CLASS_MAP.items(), *own.items()])
+        convert = conversion.SimpleConverter(known, default_encoding="utf-8").convert
+        is_workspace = data[:2] == b"RD"
+        found = dict(_r_workspace(parsed.object, convert)) if is_workspace else convert(parsed)
     objects = (
         {str(k): item for k, item in found.items()} if isinstance(found, dict) else {"": found}
     )
     return {name: objects[name] for name in named_parts(file, objects)}
+
+
+def _r_workspace(node: Any, convert: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the arrays and data frames. Functions and fitted models may not convert at all."""
+    while node.info.type.name == "LIST":
+        name, (item, node) = convert(node.tag), node.value
+        kind = item.info.type.name
+        classes = (
+            convert(item.attributes).get("class", ()) if kind == "VEC" and item.attributes else ()
+        )
+        if kind in ("LGL", "INT", "REAL", "STR") or "data.frame" in classes:
+            yield name, convert(item)
+
+
+def _r_frame(columns: Any, attributes: Any) -> pd.DataFrame:
+    """Flatten a column that is a matrix, as `scale` and `poly` leave it, and name it as R does."""
+    from rdata.conversion import dataframe_constructor
+
+    if not isinstance(columns, dict):
+        return dataframe_constructor(columns, attributes)
+    flat = {}
+    for name, column in columns.items():
+        if getattr(column, "ndim", 1) != 2 or isinstance(column, pd.DataFrame):
+            flat[name] = column
+            continue
+        parts = (column.data if hasattr(column, "dims") else column).T  # an xarray, if it has names
+        for number, part in enumerate(parts, start=1):
+            flat[name if len(parts) == 1 else f"{name}.{number}"] = part
+    return dataframe_constructor(flat, attributes)
+
+
+def _r_integer64(doubles: Any, attributes: Any) -> Any:
+    """bit64 keeps each integer in the bits of a double, and NA as the lowest one."""
+    values = np.asarray(doubles, np.float64).view(np.int64)
+    missing = values == np.iinfo(np.int64).min
+    if values.ndim == 1:
+        return pd.arrays.IntegerArray(values, missing)
+    floats = np.where(missing, np.nan, values)
+    return doubles.copy(data=floats) if hasattr(doubles, "dims") else floats
 
 
 def open_r_data(file: File, expected: Expected) -> TableFile:

@@ -117,10 +117,10 @@ def test_further_zuco_durations_are_in_milliseconds_too(tmp_path, table):
 def test_zuco_tasks_are_kept_apart(tmp_path, table):
     builders.zuco_1(table, tmp_path)
     builders.zuco_2(table, tmp_path)
-    assert "--where task=" in notices(read_corpus(tmp_path))
-    corpus = read_corpus(tmp_path, where={"task": "NR"})
-    assert_reads_as(corpus, table)
-    assert "--where task=" not in notices(corpus)
+    with pytest.raises(InputError, match="mixes the tasks 'NR', 'SR'"):
+        read_corpus(tmp_path)
+    assert_reads_as(read_corpus(tmp_path, where={"task": "NR"}), table)
+    assert len(read_corpus(tmp_path, where={"task": "NR,SR"})) == 10
 
 
 def test_another_matlab_file_is_explained(tmp_path):

@@ -46,6 +46,48 @@ def test_raw_ibex_results(tmp_path, lines, encoding):
     assert_reads_as(corpus, TABLE, ["self_paced"])
 
 
+def test_ibex_without_comments_is_read_as_it_was_shown(tmp_path):
+    stored = {"Nobody": "<b>Nobody</b>", "rained": "rai&#110;ed<br>", "them": "them%25"}
+    lines = [
+        line.replace("filler", "Practice2" if row.sentence_id == "2" else "filler")
+        for row in TABLE.itertuples()
+        for line in ibex_lines(row, stored.get(row.word, row.word.replace(",", "%2C")))
+    ]
+    (tmp_path / "results.csv").write_text("\n".join(lines), "utf-8")
+
+    corpus = read_corpus(tmp_path / "results.csv", format="ibex")
+
+    shown = TABLE[TABLE["sentence_id"] != "2"].replace({"word": {"them": "them%"}})
+    assert_reads_as(corpus, shown, ["self_paced"])
+
+
+def test_linger_files_with_one_subject_number_are_two_readers(tmp_path):
+    for reader, rows in TABLE.groupby("reader"):
+        lines = [
+            f"7\texp\t{row.sentence_id}\ta\t{row.position - 1}\t{row.word}\t-\t{row.self_paced}"
+            for row in rows.itertuples()
+        ]
+        (tmp_path / f"{reader}.dat").write_text("\n".join(lines), "utf-8")
+
+    assert_reads_as(read_corpus(tmp_path, format="linger"), TABLE, ["self_paced"])
+
+
+@pytest.mark.parametrize(
+    ("marks", "passages"),
+    [({0: "# newdoc id = story"}, [0] * 4), ({0: "# newdoc", 3: "# newdoc"}, [0, 0, 0, 1])],
+)
+def test_a_treebanks_documents_are_its_passages(tmp_path, marks, passages):
+    blocks = [
+        f"{marks.get(n, '# note')}\n1\t{word}\t_\tX\t_\t_\t0\tdep\t_\t_\n\n"
+        for n, word in enumerate("ABCD")
+    ]
+    (tmp_path / "a.conllu").write_text("".join(blocks))
+
+    words = read_corpus(tmp_path / "a.conllu").items("word").words
+
+    assert words["passage"].factorize()[0].tolist() == passages
+
+
 def test_a_folder_of_linger_files(tmp_path):
     for reader, rows in TABLE.groupby("reader"):
         lines = []
@@ -59,10 +101,10 @@ def test_a_folder_of_linger_files(tmp_path):
 
     corpus = read_corpus(tmp_path)
 
-    assert corpus.sentences["sentence_id"].tolist()[:2] == ["practice-1-a", "exp-2-a"]
-    assert_reads_as(corpus, TABLE, ["self_paced"])
-    assert "--where experiment!=practice" in notices(corpus)
-    assert len(read_corpus(tmp_path, where={"experiment!": "practice"})) == 4
+    assert corpus.sentences["sentence_id"].tolist()[:2] == ["exp-2-a", "exp-3-a"]
+    assert_reads_as(corpus, TABLE[TABLE["sentence_id"] != "1"], ["self_paced"])
+    assert "Practice trials were left out" in notices(corpus)
+    assert_reads_as(read_corpus(tmp_path, where={"practice": "0,1"}), TABLE, ["self_paced"])
     (tmp_path / "r3.dat").write_text("\n".join([*lines, "r3 exp 9 a 0 cut"]), "utf-8")
     with pytest.raises(InputError, match=r"r3\.dat, line 32"):
         read_corpus(tmp_path)

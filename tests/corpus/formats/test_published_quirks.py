@@ -21,14 +21,34 @@ def table():
     return builders.plain()
 
 
-def test_copcos_groups_are_reported_and_can_be_chosen(tmp_path, table):
+def test_copcos_later_readers_need_its_table_of_groups(tmp_path, table):
+    builders.copco(table.replace({"reader": {"a": "P02", "b": "P22", "c": "P23"}}), tmp_path)
+    with pytest.raises(InputError, match="group of 'P23' is not known"):
+        read_corpus(tmp_path)
+    (tmp_path / "P23.csv").unlink()
+    assert_reads_as(read_corpus(tmp_path), table[table["reader"] != "c"])
+
+
+def test_onestop_keeps_ordinary_reading_apart_from_previews(tmp_path, table):
+    builders.onestop(table, tmp_path)
+    rows = pd.read_csv(path := tmp_path / "ia_Paragraph.csv.zip", keep_default_na=False)
+    saved(rows.assign(question_preview=rows["participant_id"] == "b"), path)
+
+    assert_reads_as(read_corpus(path), table[table["reader"] != "b"])
+    assert_reads_as(read_corpus(path, where={"question_preview": [True, False]}), table)
+    assert_reads_as(read_corpus(saved(rows.assign(question_preview=True), path)), table)
+
+
+def test_copcos_groups_must_be_chosen(tmp_path, table):
     builders.copco(table, tmp_path)
-    assert "participant_stats.csv" in notices(read_corpus(tmp_path))
     saved(GROUPS, tmp_path / "participant_stats.csv")
-    assert "1 with dyslexia and 1 non-native" in notices(read_corpus(tmp_path))
+    with pytest.raises(InputError, match="--where dyslexia=no"):
+        read_corpus(tmp_path)
+    with pytest.raises(InputError, match="--where native_language=Danish"):
+        read_corpus(tmp_path, where={"dyslexia": "no"})
 
     typical = read_corpus(tmp_path, where={"dyslexia": "no", "native_language": "Danish"})
-    natives = read_corpus(tmp_path, where={"native_language!": "Polish"})
+    natives = read_corpus(tmp_path, where={"native_language!": "Polish", "dyslexia": "no,yes"})
 
     assert_reads_as(typical, table[table["reader"] == "a"])
     assert_reads_as(natives, table[table["reader"] != "b"])

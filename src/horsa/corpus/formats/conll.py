@@ -36,7 +36,7 @@ def _text(sentence: Any) -> str:
 def _load(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     import conllu
 
-    rows = []
+    rows, has_documents = [], len(files) > 1
     for file in files:
         text, document = read_text(file, encoding=source.options.encoding), file.stem
         with parsing(file, "CoNLL"):
@@ -45,7 +45,9 @@ def _load(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
                 text, field_parsers=dict.fromkeys(("head", "deps"), lambda *_: None)
             )
             for number, sentence in enumerate(filter(None, sentences), start=1):
-                document = sentence.metadata.get("newdoc id") or document
+                if sentence.metadata.keys() & {"newdoc", "newdoc id"}:
+                    document = sentence.metadata.get("newdoc id") or f"{file.stem}-{number}"
+                    has_documents = True
                 name = sentence.metadata.get("sent_id") or str(number)
                 if sum(token["id"] == 1 for token in sentence) > 1:
                     raise InputError(
@@ -53,7 +55,7 @@ def _load(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
                     )
                 rows.append((name, _text(sentence), document))
     table = pd.DataFrame(rows, columns=["sentence_id", "text", "document"])
-    return table if table["document"].nunique() > 1 else table.drop(columns="document")
+    return table if has_documents else table.drop(columns="document")
 
 
 CONLL = Layout(

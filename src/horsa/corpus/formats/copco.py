@@ -1,13 +1,17 @@
 """CopCo, the Copenhagen corpus of Danish speeches: one file per reader."""
 
+import re
+
 import pandas as pd
 
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
 from horsa.corpus.named_rows import NamedRows
-from horsa.errors import notify
+from horsa.errors import InputError, some_of
 
 _READERS = r"^participant_stats\.csv$"
+#: P01 to P22 are all native readers without dyslexia.
+_LATER_READER = re.compile(r"P(2[3-9]|[3-9]\d)")
 
 
 def _about_readers(source: CorpusFiles) -> pd.DataFrame | None:
@@ -20,27 +24,29 @@ def _about_readers(source: CorpusFiles) -> pd.DataFrame | None:
     return readers.drop_duplicates("subj").set_index("subj", drop=False)
 
 
-def _note_groups(rows: NamedRows, source: CorpusFiles) -> NamedRows:
-    """Say when unlike groups of readers are averaged together."""
+def _refuse_mixed_groups(rows: NamedRows, source: CorpusFiles) -> NamedRows:
+    """Its makers analyse readers with dyslexia and non-native readers apart."""
     ids = rows.frame["reader"].unique().astype("str")
-    if len(ids) < 2:
+    if len(ids) < 2 or source.filters_on("reader", "file", "subj"):
         return rows
     readers = _about_readers(source)
     if readers is None or "native_language" not in readers or not set(ids) <= set(readers.index):
-        notify(
-            "CopCo includes readers with dyslexia and non-native readers, whom its makers analyse "
-            "apart. With their latest participant_stats.csv in the folder, --where dyslexia=no "
-            "--where native_language=Danish keeps the other readers."
-        )
+        if later := [name for name in ids if _LATER_READER.fullmatch(name)]:
+            raise InputError(
+                f"{source}: from P23 on, CopCo has readers with dyslexia and non-native readers, "
+                f"and the group of {some_of(later)} is not known. Put the latest "
+                "participant_stats.csv into the folder, or choose readers with --where reader=."
+            )
         return rows
-    dyslexic = readers.loc[ids, "dyslexia"].str.lower() == "yes"
-    foreign = ~dyslexic & (readers.loc[ids, "native_language"].str.lower() != "danish")
-    if 0 < dyslexic.sum() < len(ids) or 0 < foreign.sum() < len(ids):
-        notify(
-            f"These {len(ids)} readers include {dyslexic.sum()} with dyslexia and {foreign.sum()} "
-            "non-native, whom CopCo's makers analyse apart. --where dyslexia=no --where "
-            "native_language=Danish keeps the other readers."
-        )
+    typical = {"dyslexia": "no", "native_language": "Danish"}
+    for column, value in typical.items():
+        is_typical = readers.loc[ids, column].str.contains(value, case=False)
+        if is_typical.nunique() > 1 and not source.filters_on(column):
+            raise InputError(
+                f"{source} mixes readers who differ in {column}, whom CopCo's makers analyse "
+                f"apart. Choose one group, as in {source.command(where={column: value})}, or name "
+                "several to have them together."
+            )
     return rows
 
 
@@ -63,7 +69,7 @@ COPCO = Layout(
     language="da",
     companions=_READERS,
     about_readers=_about_readers,
-    prepare=_note_groups,
+    prepare=_refuse_mixed_groups,
     citation=(
         "Hollenstein, Barrett and Björnsdóttir (2022). The Copenhagen Corpus of Eye Tracking "
         "Recordings from Natural Reading of Danish Texts. LREC."

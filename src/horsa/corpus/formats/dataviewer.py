@@ -7,6 +7,7 @@ import pandas as pd
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
 from horsa.corpus.named_rows import NamedRows
+from horsa.corpus.read.filters import is_among
 from horsa.errors import notify
 from horsa.files.cells import as_text
 from horsa.files.headers import name_key
@@ -100,13 +101,19 @@ PROVO = replace(
 )
 
 
-def _note_regimes(rows: NamedRows, source: CorpusFiles) -> NamedRows:
-    if "question_preview" in rows.frame and rows.frame["question_preview"].nunique() > 1:
-        notify(
-            "Some readers saw the question before the text, and some did not. "
-            "--where question_preview=False keeps ordinary reading only."
-        )
-    return rows
+def _one_regime(rows: NamedRows, source: CorpusFiles) -> NamedRows:
+    """Keep ordinary reading, unless the file has none or the user has chosen."""
+    if "question_preview" not in rows.frame or source.filters_on("question_preview"):
+        return rows
+    previewed = is_among(rows.frame["question_preview"].array, ["True"])
+    if previewed.all() or not previewed.any():
+        return rows
+    source.count("rows filtered out", previewed.sum())
+    notify(
+        "Readers who saw the question before the text were left out. "
+        "--where question_preview=True chooses them instead."
+    )
+    return replace(rows, frame=rows.frame[~previewed].reset_index(drop=True))
 
 
 ONESTOP = replace(
@@ -126,7 +133,7 @@ ONESTOP = replace(
     language="en",
     is_own=False,
     carried=("question_preview",),
-    prepare=_note_regimes,
+    prepare=_one_regime,
     citation=(
         "Berzak, Malmaud, Shubi, Meiri, Lion and Levy (2025). OneStop: A 360-Participant English "
         "Eye Tracking Dataset with Different Reading Regimes. Scientific Data. "

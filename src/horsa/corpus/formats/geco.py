@@ -11,7 +11,7 @@ from horsa.corpus.codes import renamed
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
 from horsa.corpus.named_rows import NamedRows
-from horsa.corpus.reconcile.checks import looks_english
+from horsa.corpus.reconcile.language import looks_english
 from horsa.errors import InputError, notify, some_of
 from horsa.files.cells import as_text, recode
 

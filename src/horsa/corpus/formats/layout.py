@@ -9,7 +9,7 @@ from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.named_rows import NamedRows
 from horsa.files.streams import File
 
-TOTAL, FIRST_PASS = "total_fixation", "first_pass"
+TOTAL, FIRST_PASS, SELF_PACED = "total_fixation", "first_pass", "self_paced"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

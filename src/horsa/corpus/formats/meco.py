@@ -5,7 +5,7 @@ from dataclasses import replace
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
 from horsa.corpus.named_rows import NamedRows
-from horsa.corpus.reconcile.checks import looks_english
+from horsa.corpus.reconcile.language import looks_english
 from horsa.errors import InputError, some_of
 
 L1_CITATION = (

@@ -1,22 +1,25 @@
 """What programs for self-paced reading write: Ibex and PCIbex results, and Linger's files."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from urllib.parse import unquote
 
 import pandas as pd
 
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import Layout
-from horsa.corpus.named_rows import NamedRows
-from horsa.errors import InputError, notify
+from horsa.errors import InputError, notify, some_of
 from horsa.files.streams import File
 from horsa.files.text import read_text
 
 _IBEX = ("reader", "controller", "item", "element", "label", "group", "position", "word", "rt")
 _LINGER = ("subject", "experiment", "item", "condition", "position", "word", "region", "rt")
 _TIME_COLUMN = re.compile(r"#\s*(?:Col\. )?(\d+)[.:] Reading time")
+_TAG = re.compile(r"(?i)</?[a-z][^<>]*>")
+_PRACTICE = r"(?i)practi[cs]e|^pract?(?:$|[^a-z])|warm.?up"
 
 
 def _lines(file: File, source: CorpusFiles) -> Iterator[tuple[int, str]]:
@@ -52,6 +55,23 @@ def _ibex_rows(file: File, source: CorpusFiles) -> Iterator[tuple[str, ...]]:
             yield f"{cells[0]}-{cells[1]}", controller, *cells[3:7], *word
 
 
+def _as_displayed(word: str) -> str:
+    """Ibex escapes a word for its file, and the browser had shown it as HTML."""
+    lines = re.sub(r"(?i)<br */?>", " ", unquote(word))
+    return " ".join(html.unescape(_TAG.sub("", lines)).split())
+
+
+def _with_practice(words: pd.DataFrame, column: str, source: CorpusFiles) -> pd.DataFrame:
+    """Add the column `practice`, by which the layout's filter leaves those trials out."""
+    practice = words[column].str.contains(_PRACTICE)
+    if practice.any() and not source.filters_on("practice"):
+        notify(
+            f"Practice trials were left out: {some_of(words[column][practice].unique())}. "
+            "--where practice=0,1 keeps them."
+        )
+    return words.assign(practice=practice.astype(int))
+
+
 def _load_ibex(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     rows = [(*row, file.stem) for file in files for row in _ibex_rows(file, source)]
     if not rows:
@@ -61,6 +81,10 @@ def _load_ibex(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
         )
     # A download repeats every earlier result.
     words = pd.DataFrame(rows, columns=[*_IBEX, "file"]).drop_duplicates(list(_IBEX))
+    shown = {word: _as_displayed(word) for word in words["word"].unique()}
+    if changed := [word for word in shown if shown[word] != word]:
+        notify(f"Ibex's escapes and HTML were read as they were shown: {some_of(changed, 3)}.")
+    words = _with_practice(words.assign(word=words["word"].map(shown)), "label", source)
     place = words[["reader", "item", "element"]]
     begins = (place != place.shift()).any(axis=1) | (words["position"].map(int).diff() < 0)
     texts = words["word"].groupby(begins.cumsum()).transform(" ".join)
@@ -83,18 +107,28 @@ def _load_linger(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
                 continue
             if len(cells) != len(_LINGER) or not (cells[4] + cells[7]).isdecimal():
                 raise _damaged(file, number, line, f"the fields {', '.join(_LINGER)}")
-            rows.append((*cells, file.stem))
-    words = pd.DataFrame(rows, columns=[*_LINGER, "file"])
-    place = words[["file", *_LINGER[:4]]]
+            rows.append((*cells, file.stem, source.short_name(file)))
+    words = _with_practice(
+        pd.DataFrame(rows, columns=[*_LINGER, "file", "path"]), "experiment", source
+    )
+    words["reader"] = _linger_readers(words)
+    place = words[["path", *_LINGER[:4]]]
     begins = (place != place.shift()).any(axis=1)
-    return words.assign(trial=begins.groupby(words["subject"]).cumsum())
+    return words.assign(trial=begins.groupby(words["reader"]).cumsum())
 
 
-def _note_practice(rows: NamedRows, source: CorpusFiles) -> NamedRows:
-    for column in rows.frame.columns.intersection(["label", "experiment"]):
-        if found := [name for name in rows.frame[column].unique() if "practice" in name.lower()]:
-            notify(f"Practice trials are included. --where {column}!={found[0]} leaves them out.")
-    return rows
+def _linger_readers(words: pd.DataFrame) -> pd.Series:
+    """Files with one subject number and other times for the same items are of two people."""
+    item = ["subject", "experiment", "item"]
+    read = words[words["practice"] == 0].drop_duplicates(list(_LINGER))
+    files = read.drop_duplicates([*item, "path"])
+    shared = files["subject"][files.duplicated(item)].unique()
+    if len(shared):
+        notify(
+            f"Several files have the subject number {some_of(shared)}, and each counts as a "
+            "reader. If they are one person's, use --column reader=subject."
+        )
+    return words["subject"].mask(words["subject"].isin(shared), words["path"])
 
 
 IBEX = Layout(
@@ -105,9 +139,8 @@ IBEX = Layout(
     columns={name: name for name in ("reader", "sentence_id", "trial", "position", "word")},
     measures={"self_paced": "rt"},
     durations=("rt",),
+    where={"practice!": "1"},
     is_own=True,
-    carried=("label",),
-    prepare=_note_practice,
 )
 
 LINGER = replace(
@@ -115,6 +148,5 @@ LINGER = replace(
     name="linger",
     starts_with=rb"\s*(\S+ +\S+ +\d+ +\S+ +(\d+|\?) +\S+ +\S+ +\d+ *[\r\n]+){2}",
     load=_load_linger,
-    columns={**IBEX.columns, "reader": "subject", "sentence_id": "experiment+item+condition"},
-    carried=("experiment",),
+    columns={**IBEX.columns, "sentence_id": "experiment+item+condition"},
 )

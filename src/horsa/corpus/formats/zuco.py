@@ -13,7 +13,7 @@ from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
 from horsa.corpus.formats.zuco_matlab import FIELDS, is_hdf5, read_words
 from horsa.corpus.named_rows import NamedRows
 from horsa.corpus.reconcile.sentences import split_words
-from horsa.errors import notify
+from horsa.errors import InputError, notify, some_of
 from horsa.files.streams import File
 
 
@@ -84,8 +84,12 @@ def _load_matlab(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
 
 
 def _keep_apart(rows: NamedRows, source: CorpusFiles) -> NamedRows:
-    if rows.frame["task"].nunique() > 1:
-        notify("The files mix tasks, in which people read differently. --where task=NR picks one.")
+    tasks = sorted(rows.frame["task"].unique())
+    if len(tasks) > 1 and not source.filters_on("task"):
+        raise InputError(
+            f"{source} mixes the tasks {some_of(tasks)}, in which people read differently. "
+            f"Choose one, as in --where task={tasks[0]}, or name several to have them together."
+        )
     if rows.frame["release"].nunique() > 1:
         notify(
             "The files mix ZuCo 1.0 and 2.0, which have different readers and sentences. "

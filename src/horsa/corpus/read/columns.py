@@ -40,6 +40,8 @@ class Plan:
     unasked: tuple[str, ...]
     #: Columns whose usual names suggest a role that no column has yet.
     nominees: tuple[str, ...]
+    #: Columns that mark skipped words, with the values by which they do.
+    skip_marks: Mapping[str, tuple[str, ...]]
     #: In a table of words, the column that may hold each sentence in full.
     full_text: str | None
     where: Where
@@ -92,6 +94,7 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
     return Plan(
         nominees=_nominees(free, roles) if layout.name in ("words", "sentences") else (),
         full_text=full_text,
+        skip_marks=_skip_marks(table, layout, roles),
         roles=roles,
         measures=measures,
         features=features,
@@ -115,6 +118,20 @@ def _features(
     return features
 
 
+def _skip_marks(
+    table: TableFile, layout: Layout, roles: Mapping[str, tuple[str, ...]]
+) -> dict[str, tuple[str, ...]]:
+    if layout.never_fixated:
+        column, value = layout.never_fixated
+        return {column: (str(value),)} if table.find(column) else {}
+    if not layout.is_own or "word" not in roles:
+        return {}
+    names = [name for name in table.columns if _is_single(table, name)]
+    flags = [*called(names, "skipped"), *roles.get("first_pass_skip", ())]
+    counts = called(names, "fixations")
+    return dict.fromkeys(flags, ("1", "yes")) | dict.fromkeys(counts, ("0", "no"))
+
+
 def _is_single(table: TableFile, name: str) -> bool:
     return [table.columns[index] for index in table.places[name_key(name)]].count(name) == 1
 
@@ -123,6 +140,8 @@ def _nominees(free: list[str], roles: Mapping[str, tuple[str, ...]]) -> tuple[st
     kinds = ["reader"] if roles.get("reader", (FILE_NAME,)) == (FILE_NAME,) else []
     if "sentence_id" not in roles:
         kinds += ["sentence", "row", "item", "document", "experiment", "condition"]
+    elif "document" not in roles:
+        kinds += ["document", "item"]
     if "word" in roles and "position" not in roles:
         kinds += ["position"]
     return tuple(name for name in called(free, *kinds) if name_key(name) != "passage")

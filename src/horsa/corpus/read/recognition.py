@@ -53,6 +53,9 @@ def recognise(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, 
     if best is None:
         if options.format is None and not options.columns and all(map(_is_prose, candidates)):
             return TEXT, candidates
+        named, *others = _allowed(options)
+        if named.load is not None and not others and frame is None:  # its reader tells the fault
+            return named, candidates
         raise _unrecognised(source, candidates)
     if best.refusal:
         raise InputError(f"{source}: {best.refusal}")

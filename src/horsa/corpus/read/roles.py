@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.codes import Indices, joined
+from horsa.corpus.codes import Indices, combinations, joined
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.read.usual_names import called
 from horsa.corpus.reconcile.sentences import mostly_several
@@ -33,6 +33,8 @@ def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -
     ids = {name: column for name, column in ids.items() if not (column == "").any()}
     if "sentence_id" not in frame:
         (_settle_item if "word" in frame else _settle_row_id)(frame, ids, found, source)
+    if "sentence_id" in frame or "text" in frame:
+        _settle_document(frame, nominees, found)
     if "word" in frame and "position" not in frame:
         _settle_position(frame, ids, found)
     if found:
@@ -50,15 +52,6 @@ def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -
 def _can_be_id(column: pd.Categorical) -> bool:
     used = column.categories[np.unique(column.codes)]
     return len(used) > 1 and (used.str.count(" ") < 2).mean() > 0.5
-
-
-def _keys(*columns: pd.Series | pd.Categorical) -> Indices:
-    """Number the combinations of values."""
-    keys = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        codes = pd.factorize(column)[0] + 1
-        keys = pd.factorize(keys * (codes.max() + 1) + codes)[0]
-    return keys
 
 
 def _varies(column: pd.Series | pd.Categorical | Indices, within: Indices) -> float:
@@ -84,16 +77,16 @@ def _settle_reader(
     frame: pd.DataFrame, ids: Nominees, found: dict[str, str], source: CorpusFiles
 ) -> None:
     """Readers read the same texts, which a subject in any other sense does not."""
-    files = _keys(*_present(frame, "reader"))
+    files = combinations(*_present(frame, "reader"))
     names = [name for name in called(ids, "reader") if _varies(ids[name], files)]
     if not names:
         return
     if "text" in frame:
-        shown = _keys(frame["text"])
+        shown = combinations(frame["text"])
     else:
         places = [ids[name] for name in called(ids, "sentence", "item", "document")]
         places += _present(frame, "sentence_id", "document")[1:]
-        shown = _keys(frame["word"], *(places or [frame["word"].shift()]))
+        shown = combinations(frame["word"], *(places or [frame["word"].shift()]))
     fitting = [name for name in names if _varies(ids[name], shown) > 0.5]
     if not fitting:
         notify(
@@ -103,7 +96,8 @@ def _settle_reader(
         return
     finest = max(fitting, key=lambda name: ids[name].unique().size)
     if any(
-        _varies(ids[name], _keys(ids[finest])) or _varies(ids[finest], _keys(ids[name]))
+        _varies(ids[name], combinations(ids[finest]))
+        or _varies(ids[finest], combinations(ids[name]))
         for name in fitting
     ):
         raise InputError(
@@ -122,10 +116,10 @@ def _settle_reader(
 def _settle_row_id(
     frame: pd.DataFrame, ids: Nominees, found: dict[str, str], source: CorpusFiles
 ) -> None:
-    texts = _keys(frame["text"])
+    texts = combinations(frame["text"])
     n_sentences = texts.max() + 1 if "reader" in frame else len(frame)
     for name in called(ids, "sentence", "row", "item"):
-        keys = _keys(ids[name])
+        keys = combinations(ids[name])
         if keys.max() + 1 == n_sentences and not _varies(texts, keys):
             frame["sentence_id"], found["sentence_id"] = ids[name], name
             return
@@ -139,7 +133,7 @@ def _settle_item(
     if not names:
         return
     parts, readers = names[:1], _present(frame, "reader", "document", "passage")
-    own = _keys(*readers, ids[names[0]])
+    own = combinations(*readers, ids[names[0]])
     # Numbering may restart in each experiment or text.
     parts[:0] = [name for name in called(ids, "experiment") if _varies(ids[name], own)]
     texts = [n for n in called(ids, "item", "document") if n not in parts and _varies(ids[n], own)]
@@ -163,7 +157,7 @@ def _settle_item(
             f"{source.command(columns=columns)}"
         )
     column = joined([ids[name] for name in parts])
-    readings = _keys(*readers, *(ids[name] for name in outer), column)
+    readings = combinations(*readers, *(ids[name] for name in outer), column)
     if len(frame) < 2 * (readings.max() + 1):  # it numbers the rows
         return
     sample = frame["word"].astype("str")[readings < 50].groupby(readings[readings < 50]).agg(tuple)
@@ -175,12 +169,49 @@ def _settle_item(
     frame[role], found[role] = column, "+".join(parts)
 
 
+def _settle_document(frame: pd.DataFrame, nominees: Nominees, found: dict[str, str]) -> None:
+    """Take a column for the documents if most of its values hold several of a reader's ids."""
+    if "document" in frame or "passage" in frame:
+        return
+    used = {name for joint in found.values() for name in joint.split("+")}
+    texts = sorted(called(nominees, "document"), key=lambda name: "para" in name.casefold())
+    items = called(nominees, "item") if "word" in frame else []
+    readers, sentences = _present(frame, "reader"), frame.get("sentence_id", frame.get("text"))
+    for name in (*texts, *items):
+        column = nominees[name]
+        if name in used or (column == "").any():
+            continue
+        if _varies(sentences, combinations(*readers, column)) <= 0.5:
+            continue
+        is_nested = not _varies(column, combinations(sentences))
+        if name in items:
+            fits = is_nested and not _are_versions(frame, column)
+        else:  # sentence ids may restart in each text
+            fits = is_nested or _varies(column, combinations(*readers, sentences)) > 0
+        if fits:
+            frame["document"], found["document"] = column, name
+            return
+
+
+def _are_versions(frame: pd.DataFrame, items: pd.Categorical) -> bool:
+    """The conditions of an item have the same words in the same places, as a text's do not."""
+    if len(items.unique()) < 2:
+        return True
+    words = frame.assign(item=items, before=frame["word"].shift())
+    readings = combinations(*_present(frame, "reader", "sentence_id"))
+    words["place"] = (
+        frame["position"] if "position" in frame else words.groupby(readings).cumcount()
+    )
+    words = words.drop_duplicates(["sentence_id", "place"])
+    return bool(words.duplicated(["item", "place", "word", "before"]).mean() > 0.1)
+
+
 def _agreement(frame: pd.DataFrame, parts: Sequence[pd.Categorical], order: Any) -> float:
     """Return the share of readings that have the usual words of their id, in the usual order."""
-    items = _keys(*_present(frame, "document", "passage"), *parts)
-    readings = _keys(*_present(frame, "reader"), pd.Series(items))
+    items = combinations(*_present(frame, "document", "passage"), *parts)
+    readings = combinations(*_present(frame, "reader"), pd.Series(items))
     places = frame.groupby(readings).cumcount() if order is None else order
-    hashes = pd.util.hash_array(_keys(frame["word"], places)) >> np.uint64(24)
+    hashes = pd.util.hash_array(combinations(frame["word"], places)) >> np.uint64(24)
     rows = pd.DataFrame({"item": items, "words": hashes}).groupby(readings)
     votes = rows.agg({"item": "first", "words": "sum"}).value_counts()
     return float(votes.groupby("item").max().sum() / votes.sum())
@@ -190,7 +221,7 @@ def _settle_position(frame: pd.DataFrame, ids: Nominees, found: dict[str, str]) 
     """Positions are needed only where the rows are out of order."""
     named = [role for role in ("sentence_id", "document", "passage") if role in frame] or ["trial"]
     for name in called(ids, "position"):
-        readings = _keys(*_present(frame, "reader", *named))
+        readings = combinations(*_present(frame, "reader", *named))
         positions = pd.Series(to_floats(ids[name].categories, ".")[ids[name].codes])
         rows = positions.groupby(readings)
         counts_words = ((rows.max() - rows.min() + 1) == rows.size()).mean() > 0.5

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from horsa.corpus.codes import constant, joined
+from horsa.corpus.codes import Indices, combinations, constant, joined
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import Layout
-from horsa.corpus.named_rows import FULL_TEXT, READ_TOGETHER, NamedRows
+from horsa.corpus.named_rows import FULL_TEXT, READ_TOGETHER, REMOVED_BEFORE, NamedRows
 from horsa.corpus.read import filters
 from horsa.corpus.read.columns import FILE_NAME, ID_ROLES, Plan, plan_columns
 from horsa.corpus.read.ids import settle_ids
 from horsa.corpus.read.recognition import Candidate
 from horsa.corpus.read.roles import settle_roles
+from horsa.corpus.read.usual_names import called
 from horsa.corpus.read.values import (
     durations_among,
     feature_values,
@@ -59,8 +61,13 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         keep = filters.kept_rows(own.where, labels, len(cells), held)
         source.count("rows filtered out", (~keep).sum())
         source.count("uneven rows filtered out", len(cells.uneven))
+        # Filters that a format brings remove whole trials.
+        removed = _removed_before(cells, own, keep, label) if source.options.where else None
         cells = cells.take(keep).checked() if keep.any() else cells.take(keep)
         part = _by_role(cells, own, layout, source, label=label, unasked=unasked)
+        if removed is not None:
+            part[REMOVED_BEFORE] = removed
+        part = _without_unplaced(part, cells, own, layout, source)
         # No column of a file has a name that starts with a space.
         parts.append(part | {f" {name}": cells.labels(name) for name in nominees})
         total += len(next(iter(parts[-1].values())))
@@ -122,13 +129,12 @@ def _check_alike(tables: Sequence[TableFile], plans: Sequence[Plan]) -> None:
 def _read_cells(
     file: TableFile, plan: Plan, layout: Layout, source: CorpusFiles, unasked: Sequence[str]
 ) -> Table:
-    flags = layout.never_fixated[:1] if layout.never_fixated else ()
     needed = [
         *(name for names in plan.roles.values() for name in names),
         *plan.measures.values(),
         *plan.features.values(),
         *map(filters.column_of, plan.where),
-        *(*plan.read_together, *unasked, *layout.carried, *flags),
+        *(*plan.read_together, *unasked, *layout.carried, *plan.skip_marks),
         *(*plan.nominees, *filter(None, [plan.full_text])),
     ]
     table = file.read(needed, decimal=source.decimal, legacy=layout.legacy_encoding)
@@ -167,7 +173,27 @@ def _by_role(
     for name in unasked:
         if (values := unasked_values(table, name, per_sentence="text" in part)) is not None:
             part[name] = values
-    return _without_unplaced(part, table, plan, layout, source)
+    return part
+
+
+def _removed_before(table: Table, plan: Plan, keep: NDArray[np.bool_], label: str) -> Indices:
+    """For each kept row, count the earlier rows of its reader whose words no kept row holds."""
+    if keep.all() or not keep.any():
+        return np.zeros(keep.sum(), np.int64)
+
+    def keys(roles: Sequence[str], nominees: Sequence[str]) -> Indices:
+        names = [*(name for role in roles for name in plan.roles.get(role, ())), *nominees]
+        return combinations(
+            constant(label, len(table)), *map(table.labels, filter(table.find, names))
+        )
+
+    places = keys(
+        ("document", "passage", "sentence_id", "position", "word", "text"),
+        called(plan.nominees, "sentence", "item", "document", "position"),
+    )
+    readings = keys(("reader", "document"), called(plan.nominees, "reader"))
+    lost = pd.Series(~np.isin(places, places[keep]))
+    return lost.groupby(readings).cumsum().to_numpy()[keep]
 
 
 def _labels(

@@ -17,10 +17,12 @@ _PATTERNS = {
     "condition": rf"(cond|condition){_NUMBER}?",
     "position": rf"(word|token|ia|region)({_NUMBER}|pos|position)|roi|zone|region|wnum",
     "order": rf"(trial|list|block|session){_NUMBER}?",
+    "skipped": "(is|was|word|ia|total|firstpass|firstrun|fp)?skip(ped|ping)?",
+    "fixations": "(is|was)?fixated|(n|num|number|numberof)fix(ation)?s?|(word|ia)?fix(ation)?count",
     "word": "token|eachword|words|form|region|content",
     "text": "sentence|sentences|sent|text|(sentence|item|full)text|fullsentence|stimulus",
 }
-_NOT_IDS = ("word", "text")
+_NOT_IDS = ("skipped", "fixations", "word", "text")
 
 
 def called(columns: Iterable[str], *kinds: str) -> list[str]:

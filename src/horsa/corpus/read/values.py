@@ -1,6 +1,6 @@
 """The numbers in a corpus's rows: measures, skip flags and further columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,8 @@ def durations_among(measures: Mapping[str, str], layout: Layout) -> tuple[str, .
     )
 
 
-def _equals(table: Table, column: str, value: int) -> NDArray[np.bool_]:
-    return filters.is_among(table.labels(column), [str(value)])
+def _holds(table: Table, column: str, values: Collection[str]) -> NDArray[np.bool_]:
+    return filters.is_among(renamed(table.labels(column), r"[.,]0+$", ""), values)
 
 
 def skip_flags(table: Table, column: str, source: CorpusFiles) -> NDArray[np.bool_]:
@@ -60,9 +60,13 @@ def read_values(table: Table, plan: Plan, layout: Layout, source: CorpusFiles) -
     if durations and "text" not in plan.roles:
         main, meaning = values[durations[0]], source.options.empty_cells
         empty = np.isnan(main)
-        if meaning is None and layout.never_fixated and table.find(layout.never_fixated[0]):
-            main[empty & _equals(table, *layout.never_fixated)] = 0
-        elif meaning == "skipped" or (meaning is None and durations[0] in layout.empty_is_skipped):
+        by_format = durations[0] in layout.empty_is_skipped
+        if meaning is None and plan.skip_marks and (layout.never_fixated or not by_format):
+            marked = np.any([_holds(table, *mark) for mark in plan.skip_marks.items()], axis=0)
+            main[empty & marked] = 0
+            if layout.is_own and FIRST_PASS in values:  # the word may have been fixated later
+                values[FIRST_PASS][np.isnan(values[FIRST_PASS]) & marked] = 0
+        elif meaning == "skipped" or (meaning is None and by_format):
             main[empty] = 0
     return values
 

@@ -1,12 +1,12 @@
 """What looks wrong in a corpus that could be read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
 
 from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
+from horsa.corpus.formats.layout import FIRST_PASS, SELF_PACED, TOTAL, Layout
 from horsa.corpus.formats.plain import TEXT
 from horsa.corpus.reconcile.matching import bare
 from horsa.corpus.reconcile.tables import CorpusTables
@@ -16,26 +16,6 @@ from horsa.rsa.checks import FEWEST_SENTENCES
 #: The median time on a fixated word is a few hundred ms, even for children and learners.
 PLAUSIBLE_MEDIAN_MS = (20, 2_000)
 LONGEST_PLAUSIBLE_MS = 10_000
-
-# Frequent in English, and rare in other languages of the Latin alphabet.
-_ENGLISH = frozenset(
-    {"the", "and", "of", "that", "it", "with", "he", "she", "you", "this", "his", "are", "were"}
-    | {"not", "they", "from", "have", "but", "be", "which", "their", "has", "would", "what"}
-)
-
-
-def looks_english(words: Iterable[str]) -> bool | None:
-    """Tell English by its commonest words, or return None if there are too few to tell."""
-    sample = [bare(word) for word in islice(words, 5_000)]
-    return None if len(sample) < 60 else sum(w in _ENGLISH for w in sample) > 0.04 * len(sample)
-
-
-def settle_language(contents: CorpusTables, source: CorpusFiles) -> str:
-    """Return the language that the user or the format names, or else English."""
-    language = source.options.language or contents.language
-    if language is None and looks_english(chain.from_iterable(contents.words)) is False:
-        notify("The text does not look like English. If it is not, name it with --language.")
-    return language or "en"
 
 
 def mostly_numbers(contents: CorpusTables) -> bool:
@@ -85,7 +65,7 @@ def report_oddities(contents: CorpusTables, source: CorpusFiles) -> None:
 
 def _report_durations(contents: CorpusTables, source: CorpusFiles) -> None:
     table = contents.word_readings if len(contents.word_readings) else contents.sentences
-    for name in (TOTAL, FIRST_PASS):
+    for name in (TOTAL, FIRST_PASS, SELF_PACED):
         times = table[name].to_numpy() if name in table else np.empty(0)
         times = times[times > 0]
         if not len(times):

@@ -9,9 +9,10 @@ import pandas as pd
 from horsa.corpus.codes import changes, codes_of, in_order
 from horsa.corpus.corpus_files import CorpusFiles
 from horsa.corpus.formats.layout import FIRST_PASS, TOTAL
-from horsa.corpus.named_rows import READ_TOGETHER, NamedRows
+from horsa.corpus.named_rows import READ_TOGETHER, REMOVED_BEFORE, NamedRows
 from horsa.corpus.read.usual_names import id_columns, measures_among
 from horsa.corpus.reconcile.alignment import align
+from horsa.corpus.reconcile.cuts import find_cuts
 from horsa.corpus.reconcile.measures import no_readings, summarize
 from horsa.corpus.reconcile.order import as_met, unordered_passages
 from horsa.corpus.reconcile.passages import name_passages
@@ -74,6 +75,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
     for name in rows.further:
         if kinds[name].kind != "f" and (frame.groupby(slots)[name].nunique() == 1).all():
             sentences[name] = firsts[name].astype("str").replace(missing, None).to_numpy()
+    places = frame[frame.columns.intersection(["reader", REMOVED_BEFORE])]
     return CorpusTables(
         sentences=sentences,
         words=words,
@@ -81,6 +83,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         word_readings=no_readings(),
         measures=measures,
         columns={**rows.columns, **{name: rows.columns.get(name, name) for name in unasked}},
+        cuts=find_cuts(places, slots, sentences, np.ones(len(ids), np.int64)),
         unordered_passages=unordered_passages(met, sentences),
     )
 

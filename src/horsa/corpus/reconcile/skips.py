@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from horsa.corpus.codes import Indices, run_lengths
 from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
-from horsa.corpus.named_rows import NamedRows
+from horsa.corpus.formats.layout import FIRST_PASS, SELF_PACED, TOTAL, Layout
+from horsa.corpus.named_rows import REGION_WORDS, NamedRows
 from horsa.corpus.reconcile.checks import PLAUSIBLE_MEDIAN_MS
 from horsa.corpus.reconcile.measures import Floats, needs_fixation
 from horsa.errors import InputError, notify, some_of
@@ -17,6 +17,8 @@ from horsa.files.headers import name_key
 
 #: Nobody reads this many words without a single fixation: the tracker lost the eye.
 FEWEST_WORDS_OF_A_LOST_TRIAL = 5
+#: Whoever spends longer on one word has stopped reading.
+PAUSE_MS = 30_000
 
 
 def check_first_pass(rows: NamedRows, layout: Layout, source: CorpusFiles) -> bool:
@@ -54,6 +56,7 @@ def settle_skips(
         if source.options.skipped == "missing":
             skipped = _skips_without_fixation_times(values, rows, slots)
             _leave_out(values, rows, skipped, slots)
+        _leave_out_pauses(values, frame, rows, slots, source)
         return {"skipped": skipped, "first_pass_skipped": skipped, **values}
     lost = _lost_trials(values[main], groupings, source)
     skipped = (values[main] == 0) & ~lost
@@ -70,7 +73,31 @@ def settle_skips(
     _report_missing(values, rows, lost, skipped, source)
     if source.options.skipped == "missing":
         _leave_out(values, rows, skipped, slots)
+    _leave_out_pauses(values, frame, rows, slots, source)
     return {"skipped": skipped, "first_pass_skipped": in_first_pass, **values}
+
+
+def _leave_out_pauses(
+    values: Mapping[str, Floats],
+    frame: pd.DataFrame,
+    rows: NamedRows,
+    slots: Indices,
+    source: CorpusFiles,
+) -> None:
+    """Blank times that are no reading. A column in another unit, or of counts, is left alone."""
+    sharing = frame[REGION_WORDS].to_numpy() if REGION_WORDS in frame else 1
+    for name in rows.measures:
+        column = values[name]
+        pauses = column * sharing > PAUSE_MS
+        if not pauses.any() or not _looks_like_ms(column):
+            continue
+        if name in (*rows.durations, SELF_PACED) or readers_differ(column, slots):
+            column[pauses] = np.nan
+            source.count("implausibly long durations", pauses.sum())
+            notify(
+                f"Values of {name} over {PAUSE_MS:,} ms are pauses, and count as missing: "
+                f"{pauses.sum():,}."
+            )
 
 
 def _leave_out(
@@ -123,7 +150,11 @@ def _skips_without_fixation_times(
 
 
 def _is_time(column: Floats, slots: Indices) -> bool:
-    if (column < 0).any() or not (column > 0).any() or readers_differ(column, slots) is False:
+    return _looks_like_ms(column) and readers_differ(column, slots) is not False
+
+
+def _looks_like_ms(column: Floats) -> bool:
+    if (column < 0).any() or not (column > 0).any():
         return False
     shortest, longest = PLAUSIBLE_MEDIAN_MS
     return bool(shortest <= np.median(column[column > 0]) <= longest)

@@ -19,3 +19,4 @@ class CorpusTables:
     language: str | None = None
     strict_first_pass: bool = False
     unordered_passages: Sequence[str] = ()
+    cuts: Sequence[str] = ()

@@ -20,6 +20,8 @@ from horsa.corpus.formats.plain import WORDS
 from horsa.corpus.named_rows import FULL_TEXT, READ_TOGETHER, REGION_WORDS, NamedRows
 from horsa.corpus.read.usual_names import measures_among
 from horsa.corpus.reconcile.alignment import Alignment, align
+from horsa.corpus.reconcile.cuts import CUT_COLUMNS, count_renumbered, find_cuts
+from horsa.corpus.reconcile.language import language_of
 from horsa.corpus.reconcile.matching import NOWHERE, Words
 from horsa.corpus.reconcile.measures import no_readings, per_reader, summarize
 from horsa.corpus.reconcile.order import as_met, unordered_passages
@@ -50,11 +52,11 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     if layout.is_own:
         texts = _by_word(frame, FULL_TEXT, alignment)
         frame, alignment = as_shown(frame, alignment, texts, rows, source)
+    language = source.options.language or rows.language or language_of(alignment.passages)
     if ids_are_sentences:
         ids, words = alignment.ids, alignment.passages
     else:
         labels = _by_word(frame, "sentence_id", alignment)
-        language = source.options.language or rows.language or "en"
         ids, words = cut_passages(
             alignment.ids,
             alignment.passages,
@@ -76,6 +78,9 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     order = _word_order(frame, alignment.slots, int(n_words.sum()))
     slots = alignment.slots[order]
     passage_of = np.repeat(np.arange(len(alignment.ids)), list(map(len, alignment.passages)))
+    places = take_rows(frame[frame.columns.intersection(CUT_COLUMNS)], order)
+    cuts = find_cuts(places, slots, sentences, n_words)
+    count_renumbered(places, slots, n_words, source)
     frame = frame.drop(
         columns=[
             "passage",
@@ -114,8 +119,9 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         word_readings=word_readings,
         measures=tuple(form for name in rows.measures for form in (name, f"{name}_sum")),
         columns=rows.columns,
-        language=rows.language,
+        language=language,
         strict_first_pass=is_strict,
+        cuts=cuts,
         unordered_passages=() if met is None else unordered_passages(met, sentences),
     )
 
