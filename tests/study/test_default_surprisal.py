@@ -177,3 +177,11 @@ def test_a_loaded_model_gives_it_too(saved, tmp_path):
     np.testing.assert_allclose(first.sentences["surprisal"], expected, rtol=1e-5)
     (tmp_path / "study.toml").write_text(study_text(first.provenance))
     assert_same_tables(horsa.run(tmp_path / "study.toml", models), first)
+
+
+def test_several_corpora_get_the_same_model(saved):
+    corpora = {"a": TABLE, "b": word_table(n=N, readers=3, seed=1)}
+
+    pooled = horsa.run_corpora(corpora, ARRAYS, **QUICK)
+
+    assert [source(result) for result in pooled.results.values()] == [saved["english"]] * 2

@@ -125,3 +125,14 @@ def test_bad_covariates_are_refused(result, covariates, change, message):
 def test_reanalysis_cannot_change_what_it_does_not_redo(result):
     with pytest.raises(horsa.InputError, match="no setting 'distance' here"):
         result.analyze(distance="cosine")
+
+
+@pytest.mark.parametrize("unit", ["sentence", "word"])
+def test_an_excluded_reader_is_not_in_a_model_made_of_readings(unit):
+    table = word_table(n=12)
+    models = {"R": "reading:first_pass", "T": "reading:total_fixation"}
+
+    excluded = horsa.run(table, models, unit=unit, exclude_readers=["r1"], **QUICK)
+
+    absent = horsa.run(table.query("reader != 'r1'"), models, unit=unit, **QUICK)
+    assert excluded.agreement.equals(absent.agreement)
