@@ -59,6 +59,9 @@ def test_ibex_without_comments_is_read_as_it_was_shown(tmp_path):
 
     shown = TABLE[TABLE["sentence_id"] != "2"].replace({"word": {"them": "them%"}})
     assert_reads_as(corpus, shown, ["self_paced"])
+    (tmp_path / "results.csv").write_text("1.7E+09" + "\n".join(lines)[6:], "utf-8")
+    with pytest.raises(InputError, match="line 1: the seconds"):
+        read_corpus(tmp_path / "results.csv", format="ibex")
 
 
 def test_linger_files_with_one_subject_number_are_two_readers(tmp_path):

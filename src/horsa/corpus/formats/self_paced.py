@@ -51,6 +51,8 @@ def _ibex_rows(file: File, source: CorpusFiles) -> Iterator[tuple[str, ...]]:
         if word[0].isdecimal():  # or else it is the question that follows a judged sentence
             if len(word) < 3 or not re.fullmatch(r"\d+(\.\d+)?", word[2]):
                 raise _damaged(file, number, line, "a word and its reading time")
+            if not re.fullmatch("[0-9]+", cells[0]):  # it would make another reader
+                raise _damaged(file, number, line, "the seconds at which the results came")
             # People in one lab share an address, but not the second in which they finish.
             yield f"{cells[0]}-{cells[1]}", controller, *cells[3:7], *word
 
@@ -76,8 +78,9 @@ def _load_ibex(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     rows = [(*row, file.stem) for file in files for row in _ibex_rows(file, source)]
     if not rows:
         raise InputError(
-            f"{source} holds Ibex results, but no reading times of a DashedSentence. Make a table "
-            "of the rows that you need, with the columns reader, sentence_id and word."
+            f"{source} holds Ibex results, but no reading times of a DashedSentence. If a "
+            "spreadsheet has saved it again, use the original. Or else make a table of the rows "
+            "that you need, with the columns reader, sentence_id and word."
         )
     # A download repeats every earlier result.
     words = pd.DataFrame(rows, columns=[*_IBEX, "file"]).drop_duplicates(list(_IBEX))
