@@ -56,6 +56,36 @@ def test_one_object_of_r_data_is_named(tmp_path):
         opened(tmp_path / "s.RData", CORPUS)
 
 
+def test_a_data_frame_is_not_preferred_to_a_matrix_beside_it(tmp_path):
+    rdata.write_rda(tmp_path / "s.RData", {"emb": X, "meta": pd.DataFrame({"rt": X[:, 0]})})
+    with pytest.raises(InputError, match=r"'emb', 'meta'.*FILE:NAME"):
+        opened(tmp_path / "s.RData", CORPUS)
+
+
+@pytest.mark.parametrize("kind", [str, np.int32])
+def test_row_names_that_are_numbers_are_ids(tmp_path, kind):
+    ids, order = np.array([1, 2, 3, 10, 11]), [0, 3, 4, 1, 2]
+    names = pd.Index(ids[order].astype(kind), object if kind is str else kind)
+    rdata.write_rds(tmp_path / "f.rds", pd.DataFrame(X[order], names, list("abc")))
+    corpus = corpus_of(CORPUS.sentences["text"], map(str, ids))
+    np.testing.assert_allclose(vectors(tmp_path / "f.rds", corpus), [X])
+
+
+def test_the_numbers_that_r_gives_rows_are_no_ids(tmp_path):
+    rdata.write_rds(tmp_path / "f.rds", pd.DataFrame(X, pd.RangeIndex(1, 6), list("abc")))
+    np.testing.assert_allclose(vectors(tmp_path / "f.rds", CORPUS), [X])
+    with pytest.raises(InputError, match="row numbers or the corpus's ids"):
+        opened(tmp_path / "f.rds", corpus_of(CORPUS.sentences["text"], "21345"))
+
+
+def test_a_matrix_of_integer64_keeps_its_values(tmp_path):
+    counts = (1e10 * X).astype(np.int64)
+    attributes = {"dim": np.int32(X.shape), "dimnames": [np.array(IDS[::-1]), None]}
+    bits = counts[::-1].ravel("F").view(np.float64)
+    save_r(tmp_path / "m.rds", bits, **attributes, **{"class": "integer64"})
+    np.testing.assert_array_equal(vectors(tmp_path / "m.rds", CORPUS), [counts])
+
+
 def test_matlab_vectors_with_ids_and_with_layers_last(tmp_path):
     stack = np.dstack([X, 2 * X])[::-1]
     scipy.io.savemat(tmp_path / "a.mat", {"x": stack, "sentence_id": np.array(IDS[::-1], object)})

@@ -24,8 +24,6 @@ class _Dist(NamedTuple):
 def read_r_file(file: File, items: Items) -> StoredArrays:
     objects = r_objects(file, dist=_Dist)
     usable = {k: v for k, v in objects.items() if isinstance(v, _Dist) or getattr(v, "ndim", 0) > 1}
-    frames = {name: item for name, item in usable.items() if isinstance(item, pd.DataFrame)}
-    usable = frames if len(frames) == 1 else usable
     if len(usable) != 1:
         raise InputError(
             f"{file} must hold one matrix, dist object or data frame, but it holds "
@@ -37,9 +35,7 @@ def read_r_file(file: File, items: Items) -> StoredArrays:
         ids = None if labels is None else id_texts(labels)
         return StoredArrays(place, {"": _floats(found.triangle)}, ids=ids, are_rdms=True)
     if isinstance(found, pd.DataFrame):
-        # R numbers the rows itself, so only names are ids.
-        is_numbered = all(name.isdecimal() for name in id_texts(found.index))
-        return read_frame(place, found.reset_index(drop=True) if is_numbered else found, items)
+        return read_frame(place, found, items, first_row=1)
     if found.ndim > 2:
         raise InputError(
             f"{file} holds an array of {found.ndim} axes. Save each layer as a matrix."

@@ -37,12 +37,12 @@ def read_table_file(file: File, items: Items, hints: Hints) -> StoredArrays:
     return _arrays(str(file), head.read(likely_decimal=hints.decimal).checked(), items)
 
 
-def read_frame(place: str, frame: pd.DataFrame, items: Items) -> StoredArrays:
-    """Read a DataFrame. Its ids are a column, or else any index but the default one."""
+def read_frame(place: str, frame: pd.DataFrame, items: Items, first_row: int = 0) -> StoredArrays:
+    """Read a DataFrame. Its ids are a column, or else any index that does not just count rows."""
     if not any(
         name_key(str(name)) in id_names(items.unit) for name in (*frame.columns, *frame.index.names)
     ):
-        counts = id_texts(frame.index) == tuple(map(str, range(len(frame))))
+        counts = id_texts(frame.index) == tuple(map(str, range(first_row, first_row + len(frame))))
         if frame.index.name is not None or not counts:
             frame = frame.set_axis(pd.Index(id_texts(frame.index), name=id_names(items.unit)[0]))
         else:
