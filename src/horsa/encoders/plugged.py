@@ -18,8 +18,8 @@ from horsa.errors import InputError, some_of
 from horsa.plugins import load_plugin
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED
 
-#: How far, as a share of a vector's largest value, a batch's rounding may move a copy of it.
-_ROUNDING = 1e-4
+#: How far a batch's rounding may move a value: shares of its dimension's range, and of itself.
+_OF_RANGE, _OF_VALUE = 1e-4, 1e-6
 
 
 def find_encoder(spec: str) -> Encoder:
@@ -113,9 +113,11 @@ def _tie_copies(layer: Any, items: Items) -> Any:
     if sparse.issparse(layer):
         return layer
     rows, first = np.arange(len(layer)), dict[str, int]()
+    rounding = _OF_RANGE * np.ptp(layer, axis=0)
     for row, text in enumerate(items.texts):
-        original = first.setdefault(text, row)
-        rounding = _ROUNDING * np.abs(layer[original]).max()
-        if original != row and np.abs(layer[row] - layer[original]).max() <= rounding:
+        if (original := first.setdefault(text, row)) == row:
+            continue
+        change = np.abs(layer[row] - layer[original])
+        if (change <= rounding + _OF_VALUE * np.abs(layer[original])).all():
             rows[row] = original
     return in_order(layer, rows, None, 1)

@@ -142,3 +142,11 @@ def test_a_functions_copies_are_tied_unless_they_truly_differ():
 def test_a_functions_wrong_result_is_named():
     with pytest.raises(InputError, match="M's result has the shape"):
         opened(lambda texts: np.ones((2, 3)))
+
+
+def test_a_large_dimension_does_not_make_copies_of_a_word_alike():
+    text = ["the cat saw the dog", "we met all of the owls"]
+    words = " ".join(text).split()
+    given = np.c_[[6e6 if word == "the" else 500 for word in words], np.arange(len(words))]
+
+    np.testing.assert_array_equal(vectors(lambda _: given, corpus_of(text), unit="word"), [given])
