@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
+import horsa
 from horsa.encoders.rsatoolbox import from_rsatoolbox, to_rsatoolbox
 from horsa.errors import InputError
 from tests.encoders.support import arrays, corpus_of, opened
@@ -93,3 +94,15 @@ def test_repeated_names_and_labels_are_refused():
         from_rsatoolbox(rdms.subsample("name", ["x", "x"]))
     with pytest.raises(InputError, match="more than one row for the ids 's2'"):
         from_rsatoolbox(rdms.subsample_pattern("sentence_id", ["s2", "s2", "1"]))
+
+
+@pytest.mark.parametrize("compare", [horsa.agreement, horsa.rsm])
+def test_rdms_are_not_taken_for_vectors(compare):
+    rdms = {"x": RDM_X, "y": RDM_Y}
+    frames = horsa.from_rsatoolbox(horsa.to_rsatoolbox(rdms))
+    expected = compare(rdms, distance="precomputed").to_numpy()
+
+    np.testing.assert_array_equal(compare(frames), expected)
+    np.testing.assert_array_equal(compare({"x": frames["x"], "y": frames["y"]}), expected)
+    with pytest.raises(InputError, match=r'x is symmetric .* distance="precomputed"'):
+        compare(rdms)

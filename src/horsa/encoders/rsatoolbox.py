@@ -13,6 +13,7 @@ from scipy.spatial.distance import squareform
 from horsa.errors import InputError, some_of
 from horsa.ids import ID_NAMES, check_distinct, id_texts, rows_by_id
 from horsa.rsa.checks import check_rdm
+from horsa.rsa.distances import PRECOMPUTED
 
 _ID = ID_NAMES[0]
 
@@ -40,7 +41,8 @@ def from_rsatoolbox(
     Returns
     -------
     dict of str to DataFrame, each of shape (sentences, sentences)
-        Under the RDM descriptor ``name``, or else ``rdm1``, ``rdm2`` and so on.
+        Under the RDM descriptor ``name``, or else ``rdm1``, ``rdm2`` and so on. `agreement`
+        and `rsm` know them for distances.
 
     Raises
     ------
@@ -61,10 +63,13 @@ def from_rsatoolbox(
             "Give each its own rdm_descriptors['name']."
         )
     index = pd.Index(wanted, name=_ID)
-    return {
+    frames = {
         name: pd.DataFrame(matrix[np.ix_(rows, rows)], index=index, columns=list(wanted))
         for name, matrix in zip(names, rdms.get_matrices(), strict=True)
     }
+    for frame in frames.values():
+        frame.attrs["distance"] = PRECOMPUTED
+    return frames
 
 
 def id_descriptor(place: str, descriptors: Mapping[str, Any], asked: str | None = None) -> str:

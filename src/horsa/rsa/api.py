@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from horsa.errors import InputError, notify, some_of
 from horsa.rsa.agreement import check_comparison, reference_items
 from horsa.rsa.labels import Aligned, align
-from horsa.rsa.layers import Distances
+from horsa.rsa.layers import PRECOMPUTED, Distances, Layer
 from horsa.rsa.normalization import check_normalize
 from horsa.rsa.rsm import MOST_ITEMS, check_rsm_comparison, for_rsm, rsm_items, whole_rdm
 from horsa.rsa.second_order import SecondOrder, report_undefined
@@ -52,7 +53,7 @@ def rdm(
     >>> rdm([[0, 0], [3, 4], [6, 8]], "euclidean")[0].tolist()
     [0.0, 5.0, 10.0]
     """
-    aligned = align({"x": x}, {"x": distance} if distance is not None else None)
+    aligned = _align({"x": x}, {"x": distance} if distance is not None else None)
     (layer,) = _second_order(aligned, normalize, lengths, 1).prepare(aligned.layers, normalize)
     return whole_rdm(layer.space)
 
@@ -106,7 +107,7 @@ def agreement(
     >>> agreement({"x": x, "y": y}, "euclidean")["x-y"].round(2).tolist()
     [0.33, 0.33, 0.33, 0.33]
     """
-    aligned = align(layers, distance)
+    aligned = _align(layers, distance)
     if len(layers) < 2:
         raise InputError(f"Agreement needs at least two layers, but there is {len(layers)}.")
     _check_sample(sample, seed, fewest=2)
@@ -162,7 +163,7 @@ def rsm(
     InputError
         For layers that do not match, or a vector for which the distance is undefined.
     """
-    aligned = align(layers, distance)
+    aligned = _align(layers, distance)
     _check_sample(sample, seed, fewest=3)
     items = rsm_items(len(aligned), sample or len(aligned), seed)
     check_rsm_comparison(comparison, len(items), aligned.unit)
@@ -173,6 +174,37 @@ def rsm(
     matrix = order.rsm(parts, items, comparison)
     report_undefined(matrix, comparison)
     return pd.DataFrame(matrix, index=list(layers), columns=list(layers))
+
+
+def _align(layers: Mapping[str, Any], distance: str | Mapping[str, str] | None) -> Aligned:
+    """An RDM is never taken for vectors, unless the user gives it a distance for vectors."""
+    given = layers if isinstance(layers, Mapping) else {}
+    if marked := {name: Distances(one) for name, one in given.items() if _is_marked_rdm(one)}:
+        layers = {**layers, **marked}
+    aligned = align(layers, distance)
+    for name, layer in aligned.layers.items() if distance is None else ():
+        is_bare = not isinstance(layers[name], Layer) and not hasattr(layers, "distance")
+        if is_bare and looks_like_rdm(layer.data):
+            raise InputError(
+                f"Layer {name} is symmetric with a diagonal of zeros, as an RDM is. Give "
+                f'distance="{PRECOMPUTED}" if it is one, or else a distance for its vectors.'
+            )
+    return aligned
+
+
+def _is_marked_rdm(layer: Any) -> bool:
+    """`from_rsatoolbox` marks its frames."""
+    return isinstance(layer, pd.DataFrame) and layer.attrs.get("distance") == PRECOMPUTED
+
+
+def looks_like_rdm(matrix: Any) -> bool:
+    if sparse.issparse(matrix) or matrix.shape[0] != matrix.shape[1]:
+        return False
+    corner = matrix[:256, :256].astype(np.float64)
+    rounding = 1e-5 * np.abs(corner).max(initial=0)
+    with np.errstate(invalid="ignore", over="ignore"):  # infinite values are refused elsewhere
+        is_symmetric = (np.abs(corner - corner.T) < rounding).all()
+    return bool(is_symmetric and (np.abs(corner.diagonal()) < rounding).all())
 
 
 def _check_sample(sample: int | None, seed: int, *, fewest: int) -> None:

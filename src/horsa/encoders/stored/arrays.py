@@ -14,6 +14,7 @@ from horsa.corpus.items import Items
 from horsa.encoders.checked import Matrix
 from horsa.errors import InputError, notify, some_of
 from horsa.ids import rows_by_id
+from horsa.rsa.api import looks_like_rdm
 from horsa.rsa.distances import PRECOMPUTED
 from horsa.runtime.scratch import allocate, row_blocks
 
@@ -170,10 +171,7 @@ def without_empty_dimensions(place: str, layer: Matrix, n_layers: int) -> Matrix
 
 def warn_of_rdm(place: str, layer: Any, distance: str | None) -> None:
     """Say so if what is taken for vectors looks like distances."""
-    if sparse.issparse(layer) or layer.shape[0] != layer.shape[1]:
-        return
-    corner = layer[:256, :256]
-    if np.allclose(corner, corner.T) and np.allclose(corner.diagonal(), 0, atol=1e-5):
+    if looks_like_rdm(layer):
         notify(
             f"{place} looks like an RDM, but its rows were taken as vectors, since its distance "
             f"is {distance}. For an RDM, give it the distance {PRECOMPUTED}."
