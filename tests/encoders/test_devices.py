@@ -128,7 +128,7 @@ def test_one_devices_vectors_never_stand_in_for_anothers(bert):
 def test_the_untrained_baseline_is_never_built_in_a_wider_precision(bert, monkeypatch):
     baseline, built = opened(bert, dtype="bfloat16").baseline("untrained", 0), set()
     monkeypatch.setattr(
-        loading, "_cast", lambda model, _: built.update(w.dtype for w in model.parameters())
+        loading, "cast", lambda model, _: built.update(w.dtype for w in model.parameters())
     )
 
     assert np.isfinite(arrays(baseline, cache=False)).all()

@@ -190,8 +190,22 @@ def test_what_has_no_meaning_for_words_is_refused(bert):
         opened(bert, unit="word", pooling="cls")
     with pytest.raises(InputError, match="equally far apart"):
         opened("tfidf", unit="word")
-    with pytest.raises(InputError, match="no text in word 's0:2'"):
-        opened(bert, corpus_of(["The \u200b dog"]), unit="word")
+
+
+@pytest.mark.parametrize("unit", ["word", "sentence"])
+def test_an_item_without_a_token_has_the_state_before_it_and_moves_no_other(tmp_path, unit):
+    folder, visible = save_model(tmp_path, max_position_embeddings=12), list(TEXTS[1:4])
+    texts = ["\u200b", visible[0], "\u200b", *visible[1:]]
+    settings = {"unit": unit, "context": "passage", "pooling": "last"}
+    hidden = np.array(passages_of([texts]).items(unit).texts) == "\u200b"
+
+    found = vectors(folder, passages_of([texts]), **settings)
+
+    np.testing.assert_allclose(
+        found[:, ~hidden], vectors(folder, passages_of([visible]), **settings), atol=1e-6
+    )
+    second = np.flatnonzero(hidden)[1]
+    np.testing.assert_array_equal(found[:, second], found[:, second - 1])
 
 
 def test_stored_words_are_joined_by_their_ids(tmp_path):

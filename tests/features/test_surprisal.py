@@ -91,18 +91,16 @@ def test_words_that_were_not_read_are_left_out_not_zero(tmp_path):
         tmp_path, "gpt2", n_positions=6, tokenizer=make_tokenizer("wordpiece", eos_token="[SEP]")
     )
     texts = ["a \u200b i", "a a a a a don't a"]
-    with pytest.raises(InputError, match=r"sentence 's2'.*--truncate"):
-        prepared(folder, texts)
-    with pytest.warns(HorsaWarning, match="no token for 1 word|only the first 6 tokens"):
-        surprisal = prepared(folder, texts, truncate=True)
+    with pytest.warns(HorsaWarning, match="no token for 1 word"):
+        surprisal = prepared(folder, texts)
 
-    model = open_surprisal(str(folder), surprisal.items, EncodingOptions(truncate=True))
+    model = open_surprisal(str(folder), surprisal.items, EncodingOptions())
 
-    (gap, cut), feature = np.split(model.bits(Work(cache=False)), [3]), computed(surprisal)
+    (gap, long), feature = np.split(model.bits(Work(cache=False)), [3]), computed(surprisal)
 
-    assert (np.isnan(gap).tolist(), np.isnan(cut).tolist()) == ([0, 1, 0], [0] * 5 + [1, 1])
-    np.testing.assert_allclose(feature.values, [gap[[0, 2]].mean(), cut[:5].mean()])
-    assert (feature.provenance.words_left_out, feature.provenance.truncated) == (3, ["s2"])
+    assert (np.isnan(gap).tolist(), np.isnan(long).tolist()) == ([0, 1, 0], [0] * 7)
+    np.testing.assert_allclose(feature.values, [gap[[0, 2]].mean(), long.mean()])
+    assert feature.provenance.words_left_out == 1
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "t5", "bart", "albert"])

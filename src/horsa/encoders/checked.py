@@ -73,8 +73,6 @@ class CheckedModel:
     surprisal : callable or None
         For a language model that can give it: opens its surprisal, under its own settings.
         Taken before `encode`, that pass gives the vectors too.
-    lacks_start_token : bool
-        It is a causal model, and reads nothing before a text's first word.
     """
 
     label: str
@@ -86,7 +84,6 @@ class CheckedModel:
     vector_distance: str | None = None
     provenance: dict[str, Any]
     surprisal: "Callable[[], WordSurprisal] | None" = field(default=None, repr=False)
-    lacks_start_token: bool = False
     compute: Callable[[Work], Sequence[Matrix]] = field(repr=False)
     #: For each kind of baseline that applies, a function from a seed to it.
     baselines: Mapping[str, Callable[[int], "CheckedModel"]] = field(

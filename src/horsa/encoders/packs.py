@@ -17,7 +17,7 @@ from horsa.encoders.sites import Site
 from horsa.runtime.cache import Arrays, Cache, fingerprint
 
 #: Raise this when the same inputs and settings would give other outputs than before.
-_ENCODING_VERSION = 4
+_ENCODING_VERSION = 5
 
 #: Inputs, each with the first of its rows in the outputs.
 Placed = list[tuple[Distinct, int]]

@@ -71,12 +71,12 @@ def plan_windows(
     groups = np.split(np.argsort(home, kind="stable"), np.cumsum(np.bincount(home))[:-1])
     windows = []
     for tokens, own, start in zip(contexts, groups, items.contexts[:, 0], strict=True):
-        rows, columns, weights = _matrix(tokens, items.spans[own] - start, pooling)
-        if (unseen := own[np.bincount(rows, minlength=len(own)) == 0]).size:
+        if not len(tokens.ids):
             raise InputError(
-                f"The tokenizer of {label} finds no text in {items.named(unseen)}, perhaps "
+                f"The tokenizer of {label} gives no token at all for {items.named(own)}, perhaps "
                 "because all the characters are invisible. Correct the corpus."
             )
+        rows, columns, weights = _matrix(tokens, items.spans[own] - start, pooling)
         if size is None or len(tokens.words) <= size:
             windows.append(Window((*tokens.arrays, rows, columns, weights), own))
             continue
@@ -90,17 +90,19 @@ def plan_windows(
 
 
 def _matrix(tokens: Tokens, spans: NDArray[np.intp], pooling: str) -> Inputs:
-    """Return the rows, columns and weights of a context's items × tokens."""
-    if pooling == "cls":
-        return np.zeros(1, np.int32), np.zeros(1, np.int32), np.ones(1, np.float32)
+    """Return the rows, columns and weights of a context's items × tokens.
+
+    An item without a token leaves the network where it was, so it gets the state before it.
+    """
     text = np.flatnonzero(tokens.words != SPECIAL).astype(np.int32)
+    if pooling == "cls" or not text.size:
+        rows = np.arange(len(spans), dtype=np.int32)
+        return rows, np.zeros_like(rows), np.ones(len(rows), np.float32)
     starts = np.searchsorted(tokens.words[text], spans[:, 0])
     stops = np.searchsorted(tokens.first_words[text], spans[:, 1])
-    owned = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-    weights = np.concatenate(
-        [pooling_weights(pooling, tokens.words[own]) if own.size else own for own in owned],
-        dtype=np.float32,
-    )
+    stops = np.maximum(stops, 1)
+    owned = [text[min(start, stop - 1) : stop] for start, stop in zip(starts, stops, strict=True)]
+    weights = np.concatenate([pooling_weights(pooling, tokens.words[own]) for own in owned])
     rows = np.repeat(np.arange(len(owned), dtype=np.int32), list(map(len, owned)))
     return rows[weights > 0], np.concatenate(owned)[weights > 0], weights[weights > 0]
 

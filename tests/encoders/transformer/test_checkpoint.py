@@ -19,13 +19,19 @@ COMMIT = "c0ffee" * 6 + "0123"
 
 @pytest.fixture
 def hub(bert, tmp_path, monkeypatch):
-    """Serves the tiny BERT as lab/tiny. `refusal` is a status and an error code for `refused`."""
-    state = SimpleNamespace(refusal=None, refused="", downloads=[], waits=[])
+    """Serves the tiny BERT as lab/tiny. `refusal` is a status and an error code for `refused`.
+
+    `busy` has a status for some requests, by their number.
+    """
+    state = SimpleNamespace(refusal=None, refused="", downloads=[], waits=[], asked=0, busy={})
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             file = Path(bert) / self.path.rpartition("/")[2]
-            if state.refusal and state.refused in self.path:
+            state.asked += 1
+            if state.asked in state.busy:
+                self.answer(state.busy[state.asked], {})
+            elif state.refusal and state.refused in self.path:
                 self.answer(state.refusal[0], {"X-Error-Code": state.refusal[1]})
             elif "/resolve/" not in self.path or not file.is_file():
                 self.answer(404, {"X-Error-Code": "EntryNotFound"})
@@ -85,6 +91,7 @@ def test_weights_are_fetched_only_when_needed_and_then_work_offline(hub, bert):
         (404, "RevisionNotFound", "no such revision"),
         (404, "EntryNotFound", "Unknown model"),
         (403, "GatedRepo", "is gated"),
+        (403, "", r"refused \(HTTP 403\)"),
         (503, "", "cannot be reached"),
     ],
 )
@@ -93,6 +100,18 @@ def test_the_hubs_refusals_are_told_apart(hub, status, code, message):
 
     with pytest.raises(InputError, match=message):
         opened("lab/tiny@v2")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [429, 503])
+def test_no_one_busy_answer_ends_a_run(hub, bert, status, tmp_path, monkeypatch):
+    vectors("lab/tiny")
+    expected, n_requests = vectors(bert), hub.asked
+
+    for request in range(1, n_requests + 1):
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / str(request)))
+        hub.asked, hub.busy = 0, {request: status}
+        np.testing.assert_array_equal(vectors("lab/tiny"), expected)
 
 
 def test_a_hub_model_without_safetensors_is_refused_at_once(hub):

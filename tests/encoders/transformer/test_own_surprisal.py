@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 import transformers
+from tokenizers import Regex
+from tokenizers.normalizers import Replace
 
 from horsa.encoders.devices import Shrinking
 from horsa.encoders.model import Model
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.runtime.work import Work
-from tests.encoders.support import arrays, corpus_of, opened, save_model, vectors
+from tests.encoders.support import arrays, corpus_of, make_tokenizer, opened, save_model, vectors
 
 
 def loaded(folder, auto_class=transformers.AutoModelForCausalLM, **settings):
@@ -41,3 +43,19 @@ def test_only_a_causal_model_with_its_head_has_surprisal(bert, elmo, gpt, tmp_pa
 
     assert [one.surprisal for one in others] == [None] * 5
     assert [one.provenance.get("causal") for one in others] == [False, False, None, True, True]
+
+
+@pytest.mark.parametrize("unit", ["sentence", "word"])
+def test_a_word_without_a_token_has_no_surprisal_and_moves_no_other(tmp_path, unit):
+    tokenizer = make_tokenizer("bytes")
+    tokenizer.backend_tokenizer.normalizer = Replace(Regex(" ?\u200b"), "")
+    folder = save_model(tmp_path, "gpt2", tokenizer=tokenizer)
+
+    def bits(texts):
+        model = opened(folder, corpus_of(texts), unit=unit, context="none")
+        found = model.surprisal().bits(Work(cache=False))
+        assert np.isfinite(arrays(model, cache=False)).all()
+        return found
+
+    expected = np.insert(bits(["The dog saw.", "Yes."]), [1, 3], np.nan)
+    np.testing.assert_allclose(bits(["The \u200b dog saw.", "\u200b", "Yes."]), expected, atol=1e-5)

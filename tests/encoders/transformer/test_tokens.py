@@ -77,9 +77,17 @@ def test_a_word_with_no_tokens_is_reported_and_shifts_nothing(bert):
     np.testing.assert_array_equal(found[:, 0], found[:, 1])
 
 
-def test_a_sentence_with_no_tokens_is_refused(bert):
-    with pytest.raises(InputError, match="no text in sentence 's1'"):
-        opened(bert, corpus_of(["Hi.", "\u200b"]))
+def test_a_sentence_with_no_tokens_has_the_state_of_the_start(bert):
+    corpus = corpus_of(["Hi.", "\u200b"])
+
+    found, start = (vectors(bert, corpus, pooling=pooling)[:, 1] for pooling in ("mean", "cls"))
+
+    np.testing.assert_array_equal(found, start)
+
+
+def test_a_corpus_with_no_tokens_is_refused(bert):
+    with pytest.raises(InputError, match="finds no text in the corpus"):
+        opened(bert, corpus_of(["\u200b", "\u200d"]))
 
 
 def test_many_unknown_tokens_are_reported(bert):

@@ -149,17 +149,14 @@ def test_the_defaults_follow_the_unit_and_are_recorded(gpt, unit, context, bound
 
 
 @pytest.mark.parametrize("boundary", ["leading", "trailing"])
-def test_a_cut_sentence_has_no_value_for_the_words_that_were_not_read(tmp_path, boundary):
+def test_a_long_sentence_is_read_in_windows(tmp_path, boundary):
     folder = save_model(tmp_path, "gpt2", max_position_embeddings=12)
     items = corpus_of(TEXTS[3:4]).items()
 
-    found = bits(folder, items, truncate=True, word_boundary=boundary)
+    found = bits(folder, items, word_boundary=boundary)
 
-    read = np.isnan(found).argmax()
-    assert read > 0
-    assert np.isnan(found[read:]).all()
     expected = by_definition(folder, TEXTS[3], boundary, 12)
-    np.testing.assert_allclose(found[:read], expected[:read], atol=1e-4)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 @pytest.mark.usefixtures("empty_cache")

@@ -3,15 +3,17 @@
 import errno
 import json
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
+from safetensors import safe_open
 
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
@@ -30,6 +32,28 @@ _LARGEST_TOKENIZER = 2**26
 
 _CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST}
 
+_BUSY = {429, 500, 502, 503, 504}
+_WAITS_SECONDS = (1, 4, 16)
+
+Given, Value = ParamSpec("Given"), TypeVar("Value")
+
+
+def _patiently(ask: Callable[Given, Value]) -> Callable[Given, Value]:
+    """Ask a busy hub again. Its client does so for only some of its requests."""
+
+    @wraps(ask)
+    def patient(*arguments: Given.args, **options: Given.kwargs) -> Value:
+        for seconds in _WAITS_SECONDS:
+            try:
+                return ask(*arguments, **options)
+            except Exception as error:
+                if not _BUSY & _statuses(error):
+                    raise
+            time.sleep(seconds)
+        return ask(*arguments, **options)
+
+    return patient
+
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
@@ -46,6 +70,7 @@ class Checkpoint:
     identity: str | None = None
     in_memory: bool = False
 
+    @_patiently
     def load(self, auto_class: Any, **options: Any) -> Any:
         """Call `from_pretrained` on this revision."""
         if self.on_hub:
@@ -67,21 +92,32 @@ class Checkpoint:
     def safetensors(self) -> bool:
         return self.weights in _SAFETENSORS
 
-    def fetch_weights(self) -> None:
-        """Download the weights; `transformers` would report a lost network as a missing file."""
+    def fetch_weights(self) -> list[Path]:
+        """Return their files. `transformers` would report a lost network as a missing file."""
+        path = self._fetch(self.weights)
+        if path.suffix != ".json":
+            return [path]
+        shards = set(json.loads(path.read_bytes())["weight_map"].values())
+        return [self._fetch(shard) for shard in sorted(shards)]
+
+    def originals(self, shapes: Collection[tuple[int, ...]]) -> Iterator[Any]:
+        """Yield the weights of these shapes, as they were saved."""
+        for path in self.fetch_weights() if self.safetensors else ():
+            with safe_open(path, framework="pt") as stored:
+                for name in stored.keys():  # noqa: SIM118 (it is no mapping)
+                    if tuple(stored.get_slice(name).get_shape()) in shapes:
+                        yield stored.get_tensor(name)
+
+    @_patiently
+    def _fetch(self, name: str) -> Path:
         if not self.on_hub:
-            return
-        fetch = partial(
-            hub.hf_hub_download,
-            self.location,
-            revision=self.revision,
-            local_files_only=self.offline,
-        )
+            return Path(self.location, name)
         with _asking_hub(self.location):
-            path = Path(fetch(self.weights))
-            if path.suffix == ".json":
-                for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values())):
-                    fetch(shard)
+            return Path(
+                hub.hf_hub_download(
+                    self.location, name, revision=self.revision, local_files_only=self.offline
+                )
+            )
 
 
 def find_checkpoint(spec: str, options: EncodingOptions) -> Checkpoint:
@@ -119,6 +155,7 @@ def _in_folder(spec: str, trust_remote_code: bool) -> Checkpoint:
     )
 
 
+@_patiently
 def _on_hub(spec: str, trust_remote_code: bool) -> Checkpoint:
     repo, _, asked = spec.partition("@")
     revision = asked or None
@@ -185,14 +222,11 @@ def _asking_hub(spec: str) -> Iterator[None]:
 
 def hub_refusal(spec: str, error: BaseException) -> InputError | None:
     """Put an error from the hub, perhaps wrapped by `transformers`, in the user's terms."""
-    causes = [error]
-    while cause := causes[-1].__cause__:
-        causes.append(cause)
+    causes, statuses = _causes(error), _statuses(error)
 
     def caused_by(*kinds: type) -> bool:
         return any(isinstance(cause, kinds) for cause in causes)
 
-    statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes}
     if caused_by(hub_errors.GatedRepoError):
         return InputError(
             f"The model {spec} is gated. Accept its terms on its page on the Hugging Face hub, "
@@ -200,7 +234,13 @@ def hub_refusal(spec: str, error: BaseException) -> InputError | None:
         )
     if caused_by(hub_errors.RevisionNotFoundError):
         return InputError(f"The model {spec} has no such revision. Check the part after the @.")
-    if caused_by(hub_errors.HFValidationError) or statuses & {401, 403, 404}:
+    if 403 in statuses:
+        return InputError(
+            f"Access to the model {spec} was refused (HTTP 403), by the Hugging Face hub or by a "
+            "proxy on the way. Check the permissions of your token (`hf auth whoami`) and of your "
+            "network, or copy the model here and give its folder."
+        )
+    if caused_by(hub_errors.HFValidationError) or statuses & {401, 404}:
         return InputError(
             f"Unknown model {spec!r}: no such file or folder, and the Hugging Face hub serves no "
             "transformers model by that name or revision. Check the spelling, as in "
@@ -216,6 +256,14 @@ def hub_refusal(spec: str, error: BaseException) -> InputError | None:
             except InputError as refusal:
                 return refusal
     return None
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    return [error, *(_causes(error.__cause__) if error.__cause__ else ())]
+
+
+def _statuses(error: BaseException) -> set[int | None]:
+    return {getattr(getattr(c, "response", None), "status_code", None) for c in _causes(error)}
 
 
 def _unreachable(spec: str) -> str:

@@ -10,14 +10,16 @@ from horsa.encoders.transformer.checkpoint import Checkpoint
 from horsa.encoders.transformer.loaded import LoadedCheckpoint
 from horsa.encoders.transformer.loading import (
     from_config,
+    head_class,
     loaded_part,
     not_causal,
+    read_config,
     reading,
     text_part,
 )
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
-from horsa.encoders.transformer.start import find_start, own_start
+from horsa.encoders.transformer.start import find_end, find_start, own_start
 from horsa.encoders.transformer.tokens import tokenize
 from horsa.errors import InputError
 
@@ -31,7 +33,7 @@ def inspect(recipe: Recipe) -> tuple[Outline, Any]:
     """Return the outline and the tokenizer."""
     checkpoint = recipe.checkpoint
     with reading(checkpoint):
-        config = checkpoint.load(transformers.AutoConfig)
+        config = read_config(checkpoint)
         if isinstance(checkpoint, LoadedCheckpoint):
             network = text_part(loaded_part(checkpoint.network, recipe), recipe)
         else:
@@ -44,14 +46,16 @@ def inspect(recipe: Recipe) -> tuple[Outline, Any]:
                 f"{checkpoint.location} is not a text model: it reads {network.main_input_name}. "
                 "Compute its vectors elsewhere, and give their file as the model."
             )
-        tokenizer = checkpoint.load(transformers.AutoTokenizer)
+        # Mistral 3 was published with a pattern that splits some words wrongly.
+        repairs = {"fix_mistral_regex": True} if config.model_type == "mistral3" else {}
+        tokenizer = checkpoint.load(transformers.AutoTokenizer, **repairs)
         # Given a folder without its files, transformers makes a tokenizer that knows no word.
         if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
             raise InputError(
                 f"The model {checkpoint.location} has no tokenizer. "
                 "Save it into the same folder, with `tokenizer.save_pretrained`."
             )
-        text = config if config.is_encoder_decoder else config.get_text_config()
+        text = getattr(network, "config", config).get_text_config()
         width = getattr(text, "hidden_size", 0)
         vocabulary = getattr(text, "vocab_size", len(tokenizer))
         causal = _is_causal(network, config)
@@ -71,7 +75,7 @@ def inspect(recipe: Recipe) -> tuple[Outline, Any]:
             has_offsets=tokenizer.is_fast,
             has_cls=tokenizer("a")["input_ids"][:1] == [tokenizer.cls_token_id],
             unknown_token=tokenizer.unk_token_id,
-            end_token=tokenizer.eos_token_id,
+            end_token=find_end(tokenizer),
             adds_start=predicts and bool(own_start(tokenizer)),
             start=start,
             start_text="".join(tokenizer.convert_ids_to_tokens(start)) or None,
@@ -87,7 +91,7 @@ def _check_causal(checkpoint: Checkpoint, config: Any) -> None:
 
 
 def _can_build_head(checkpoint: Checkpoint, config: Any) -> bool:
-    return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or checkpoint.trust_remote_code
+    return head_class(config) is not None or checkpoint.trust_remote_code
 
 
 def _has_head(checkpoint: Checkpoint, config: Any) -> bool:

@@ -1,6 +1,7 @@
 """A transformers model that the user has in memory."""
 
 import copy
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 import transformers
 
 from horsa.encoders.transformer.checkpoint import Checkpoint
+from horsa.encoders.transformer.precision import refuse_quantized
 from horsa.errors import InputError
 from horsa.runtime.cache import fingerprint
 
@@ -26,6 +28,9 @@ class LoadedCheckpoint(Checkpoint):
         }
         return copy.deepcopy(parts.get(auto_class, self.network))
 
+    def originals(self, shapes: Collection[tuple[int, ...]]) -> Iterator[Any]:
+        return (w.detach() for w in self.network.parameters() if tuple(w.shape) in shapes)
+
 
 def loaded_checkpoint(label: str, network: Any, tokenizer: Any) -> LoadedCheckpoint:
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
@@ -38,6 +43,7 @@ def loaded_checkpoint(label: str, network: Any, tokenizer: Any) -> LoadedCheckpo
             f"Some weights of the model {label} are not in memory. Load it onto one device, or "
             "give its name or folder."
         )
+    refuse_quantized(label, network)
     checksums = {
         name: fingerprint(weight.detach().cpu().reshape(-1).view(torch.uint8).numpy())
         for name, weight in network.named_parameters()

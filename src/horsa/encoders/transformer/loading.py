@@ -12,6 +12,7 @@ from horsa.encoders.devices import is_out_of_memory
 from horsa.encoders.transformer.checkpoint import Checkpoint, hub_refusal
 from horsa.encoders.transformer.gelu import quicken_gelu
 from horsa.encoders.transformer.loaded import LoadedCheckpoint
+from horsa.encoders.transformer.precision import cast, end_in_float32, refuse_quantized
 from horsa.encoders.transformer.products import use_onednn
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.errors import InputError, some_of
@@ -69,26 +70,28 @@ def build(recipe: Recipe, device: str) -> tuple[Any, list[str]]:
     used (BERT's pooler) does no harm, and one which is used cannot go unnoticed.
     """
     checkpoint, dtype = recipe.checkpoint, getattr(torch, recipe.dtype)
-    config = checkpoint.load(transformers.AutoConfig)
+    config = read_config(checkpoint)
     missing = []
     if recipe.untrained_seed is not None:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.untrained_seed)
             model = from_config(recipe, config, dtype)
-        _cast(model, dtype)
+        cast(model, dtype)
     elif isinstance(checkpoint, LoadedCheckpoint):
         model = loaded_part(checkpoint.load(transformers.AutoModel), recipe)
-        _cast(model, dtype)
+        cast(model, dtype)
     else:
         checkpoint.fetch_weights()
         with _no_loading_bar():
             model, report = checkpoint.load(
                 _auto_class(recipe, config),
+                config=config,
                 dtype=dtype,
                 use_safetensors=checkpoint.safetensors,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # reported below, by name
             )
+        refuse_quantized(checkpoint.location, model)  # transformers may have undone it, or not
         missing = sorted({*report["missing_keys"], *(k[0] for k in report["mismatched_keys"])})
         weights = model.state_dict()
         for name in missing:
@@ -98,13 +101,12 @@ def build(recipe: Recipe, device: str) -> tuple[Any, list[str]]:
     if device == "cpu":
         quicken_gelu(model)
     network = text_part(model, recipe).eval().requires_grad_(False).to(device)
+    if dtype != torch.float32:
+        trained = recipe.untrained_seed is None
+        end_in_float32(
+            network, trial_input(device), checkpoint.originals if trained else lambda _: ()
+        )
     return use_onednn(network), missing
-
-
-def _cast(model: Any, dtype: Any) -> None:
-    for weight in model.parameters():  # not the buffers: rotary positions need float32
-        if weight.is_floating_point():
-            weight.data = weight.data.to(dtype)
 
 
 def check_finite(recipe: Recipe, outputs: Any, missing: list[str]) -> None:
@@ -141,10 +143,34 @@ def _no_loading_bar() -> Iterator[None]:
 
 def _auto_class(recipe: Recipe, config: Any) -> Any:
     if recipe.with_head:
+        return head_class(config) or transformers.AutoModelForCausalLM  # its own code may have one
+    return transformers.AutoModelForTextEncoding if _is_like_t5(config) else transformers.AutoModel
+
+
+def head_class(config: Any) -> Any:
+    """Return the auto class that builds a network with its head, or None if there is none."""
+    causal = transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if type(config) in causal:
         return transformers.AutoModelForCausalLM
-    if config.is_encoder_decoder and type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
-        return transformers.AutoModelForTextEncoding  # never builds the decoder
-    return transformers.AutoModel
+    with_images = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING  # Mistral 3
+    if with_images and type(config.get_text_config()) in causal:
+        return transformers.AutoModelForImageTextToText
+    return None
+
+
+def _is_like_t5(config: Any) -> bool:
+    """Such an encoder can be built, and saved, without its decoder."""
+    return (
+        type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+        and type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    )
+
+
+def read_config(checkpoint: Checkpoint) -> Any:
+    config = checkpoint.load(transformers.AutoConfig)
+    if _is_like_t5(config):
+        config.is_encoder_decoder = False  # only the encoder is built
+    return config
 
 
 def from_config(recipe: Recipe, config: Any, dtype: Any) -> Any:
@@ -159,6 +185,6 @@ def loaded_part(model: Any, recipe: Recipe) -> Any:
 def text_part(model: Any, recipe: Recipe) -> Any:
     if recipe.with_head:
         return model
-    if model.config.is_encoder_decoder:
-        return model.get_encoder()
+    if model.config.is_encoder_decoder or _is_like_t5(model.config):
+        model = model.get_encoder()
     return getattr(model, "text_model", model)  # CLIP and its kin

@@ -38,7 +38,7 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
 
     def checked(recipe: Recipe, items: Items) -> CheckedModel:
         contexts = [after_start(start, tokens) for tokens in known.tokens(context_texts(items))]
-        check_tokens(label, contexts, items, model)
+        check_tokens(label, contexts, model)
         if items is request.items:
             report_tokens(label, contexts, items, model)
         contexts, cut = fit_window(label, contexts, items, model.window, truncate=options.truncate)
@@ -76,7 +76,6 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
                 "window": model.window,
                 "truncated": cut,
             },
-            lacks_start_token=needs_start and not start,
             surprisal=surprisal if predicts and recipe is trained else None,
             compute=lambda work: encoding.compute(checkpoint.fitted(work)),
             baselines={

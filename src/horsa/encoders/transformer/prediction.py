@@ -74,7 +74,8 @@ class PredictTokens:
         # One at a time: the rows of a batch can be rounded differently.
         one, other = (logits_of(network, ids[None]) for ids in trial)
         loading.check_finite(self.recipe, [one], missing)
-        change, rounding = (one - other).abs(), max(1e-3, 8 * torch.finfo(one.dtype).eps)
+        change = (one - other).abs()
+        rounding = max(1e-3, 8 * torch.finfo(getattr(torch, self.recipe.dtype)).eps)
         if change[:, :-1].max() > rounding * change[:, -1].max():
             raise loading.not_causal(self.recipe.checkpoint)
         return one.shape[-1]
@@ -94,4 +95,5 @@ def _plain_pass(network: Any, arguments: dict[str, Any]) -> Any:
 
 def _with_states(network: Any, arguments: dict[str, Any]) -> list[Any]:
     output = network(**arguments, output_hidden_states=True, return_dict=True)
-    return [*(getattr(output, "hidden_states", None) or ()), output.logits]
+    states = getattr(output, "hidden_states", None) or ()
+    return [*(state for state in states if state.ndim == 3), output.logits]

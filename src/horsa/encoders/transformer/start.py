@@ -1,5 +1,6 @@
 """The token that a causal model reads before a text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,10 @@ from horsa.encoders.pooling import SPECIAL
 from horsa.encoders.texts import write_out
 from horsa.encoders.transformer.tokens import tokenize
 from horsa.encoders.windows import Tokens
+
+#: A chat model names these as its start or end, but after one it expects a role, and no text.
+_TURN_MARKS = ("<|im_start|>", "<|im_end|>", "<|eot_id|>", "<|end|>", "<end_of_turn>")
+_TEXT_ENDS = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>")
 
 
 def own_start(tokenizer: Any) -> list[int]:
@@ -22,13 +27,24 @@ def find_start(tokenizer: Any, config: Any, vocabulary: int) -> tuple[list[int],
 
     If the model can read none, the second value says why, in words that follow its name.
     """
-    named = (tokenizer.bos_token_id, getattr(config, "bos_token_id", None), tokenizer.eos_token_id)
-    known = [token for token in named if isinstance(token, int) and 0 <= token < len(tokenizer)]
-    if not (start := own_start(tokenizer) or known[:1]):
+    named = (tokenizer.bos_token_id, getattr(config, "bos_token_id", None), find_end(tokenizer))
+    if not (start := own_start(tokenizer) or _for_texts(tokenizer, named)[:1]):
         return [], "has no token that starts or ends a text"
     if max(start) >= vocabulary:
         return [], f"has a start token (id {max(start)}) that is outside its {vocabulary} tokens"
     return start, None
+
+
+def find_end(tokenizer: Any) -> int | None:
+    """Return the token that ends a text."""
+    usual = map(tokenizer.get_added_vocab().get, _TEXT_ENDS)
+    return next(iter(_for_texts(tokenizer, [tokenizer.eos_token_id, *usual])), None)
+
+
+def _for_texts(tokenizer: Any, tokens: Iterable[Any]) -> list[int]:
+    """Return those that exist, with the marks of a chat's turns last."""
+    known = [token for token in tokens if isinstance(token, int) and 0 <= token < len(tokenizer)]
+    return sorted(known, key=lambda token: tokenizer.convert_ids_to_tokens(token) in _TURN_MARKS)
 
 
 def after_start(start: list[int], tokens: Tokens) -> Tokens:

@@ -16,7 +16,13 @@ StateReader = Callable[[dict[str, Any]], Sequence[Any]]
 
 
 def hidden_states(network: Any, arguments: dict[str, Any]) -> Any:
-    return network(**arguments, output_hidden_states=True, return_dict=True).hidden_states
+    run = partial(network, **arguments, output_hidden_states=True, return_dict=True)
+    if (stream := getattr(network.config.get_text_config(), "altup_active_idx", None)) is None:
+        return run().hidden_states
+    # Gemma 3n keeps several streams. Its blocks work on one, and its final norm joins them all.
+    normed = []
+    with network.get_decoder().norm.register_forward_hook(lambda _, __, out: normed.append(out)):
+        return [state[stream] for state in run().hidden_states[:-1]] + normed
 
 
 def state_reader(network: Any, trial: dict[str, Any], states: Any, top: int) -> StateReader:

@@ -19,7 +19,7 @@ from horsa.encoders.transformer.known import Known
 from horsa.encoders.transformer.one_pass import predict
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
-from horsa.encoders.transformer.tokens import check_tokens, fit_window, report_tokens
+from horsa.encoders.transformer.tokens import check_tokens, report_tokens
 from horsa.encoders.vectors import Encoding
 from horsa.encoders.windows import Inputs, Tokens, window_starts
 from horsa.errors import InputError, notify
@@ -36,7 +36,7 @@ class WordSurprisal:
     """A model that has been checked against the items, and is ready to run."""
 
     provenance: dict[str, Any]
-    #: One value for each row of `items.words`; NaN for a word that was not read in full.
+    #: One value for each row of `items.words`; NaN for a word that has no token of its own.
     bits: Callable[[Work], NDArray[np.float64]]
 
 
@@ -70,16 +70,14 @@ def surprisal_of(
     word_starts = _word_starts(spec, model, items, options)
     end = (model.end_token,) if word_starts and model.end_token is not None else ()
     whole = known.tokens(context_texts(items), special_tokens=False)
-    check_tokens(spec, whole, items, model)
+    check_tokens(spec, whole, model)
     report_tokens(spec, whole, items, model)
     unsplit = _report_shared_tokens(spec, whole) if items.unit == "word" else False
     room = model.window and model.window - len(start)
-    # The last token is predicted but not read, unless the boundary after it is wanted.
-    limit = room and room + (not word_starts)
-    fitted, cut = fit_window(spec, whole, items, limit, truncate=options.truncate)
     windows = [
         (context, first, inputs)
-        for context, tokens in enumerate(fitted)
+        for context, tokens in enumerate(whole)
+        if len(tokens.ids)
         for first, inputs in _windows(tokens.ids, start, room, to_boundary=bool(word_starts))
     ]
     sizes = [int(wanted.sum()) for *_, (_, _, wanted) in windows]
@@ -108,8 +106,7 @@ def surprisal_of(
         wanted = vectors or checking.wanted.get(recipe.network(model, options.device))
         predict(task, job_at, wanted, checkpoint.fitted(work))
         by_word, starts = [], np.array(word_starts)
-        for tokens, read, own, span in zip(whole, fitted, found, items.contexts, strict=True):
-            own[len(read.ids) :, 0] = np.nan
+        for tokens, own, span in zip(whole, found, items.contexts, strict=True):
             by_token = _trailing(tokens, own, starts) if word_starts else own[:-1, 0]
             by_word.append(_sum_by_word(by_token, tokens, span[1] - span[0], unsplit=unsplit))
         return np.concatenate(by_word)
@@ -121,7 +118,6 @@ def surprisal_of(
         "unit": "bits per word",
         "start_token": model.start_text,
         "dtype": options.dtype,
-        "truncated": cut,
         "citation": f"{_CITATION}; {_TRAILING_CITATION}" if word_starts else _CITATION,
         "context": items.context,
         "word_boundary": "trailing" if word_starts else "leading",
@@ -190,7 +186,7 @@ def _trailing(
     begins_word = np.diff(tokens.words, prepend=-1) > 0
     moved = np.where(np.append(has_space & begins_word, True), boundary, 0)
     bits = own[:-1] - moved[:-1] + moved[1:]
-    if not has_space[0]:  # a text's first word is known to come without a space
+    if not has_space[:1].all():  # a text's first word is known to come without a space
         bits[0] -= no_start[0]
     return bits
 

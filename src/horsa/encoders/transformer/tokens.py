@@ -81,14 +81,11 @@ def _spell_out(tokens: Tokens, spans: Any, text: str, tokenizer: Any) -> Tokens:
     return replace(spread, arrays=(np.concatenate(ids).astype(np.int32), spread.arrays[1]))
 
 
-def check_tokens(name: str, tokenized: list[Tokens], items: Items, model: Outline) -> None:
+def check_tokens(name: str, tokenized: list[Tokens], model: Outline) -> None:
     """Refuse what the model cannot read at all."""
-    if empty := [row for row, tokens in enumerate(tokenized) if (tokens.words == SPECIAL).all()]:
-        raise InputError(
-            f"The tokenizer of {name} finds no text in {name_contexts(items, empty)}, perhaps "
-            "because all the characters are invisible. Correct the corpus."
-        )
-    if (highest := max(tokens.ids.max() for tokens in tokenized)) >= model.vocabulary:
+    if all((tokens.words == SPECIAL).all() for tokens in tokenized):
+        raise InputError(f"The tokenizer of {name} finds no text in the corpus. Check the two.")
+    if (highest := max(tokens.ids.max(initial=0) for tokens in tokenized)) >= model.vocabulary:
         raise InputError(
             f"The tokenizer of {name} gives the token id {highest}, but the model has only "
             f"{model.vocabulary} tokens. Check that the two belong together."
