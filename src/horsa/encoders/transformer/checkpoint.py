@@ -35,7 +35,8 @@ _CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.EN
 _BUSY = {429, 500, 502, 503, 504}
 _WAITS_SECONDS = (1, 4, 16)
 
-Given, Value = ParamSpec("Given"), TypeVar("Value")
+Given = ParamSpec("Given")
+Value = TypeVar("Value")
 
 
 def _patiently(ask: Callable[Given, Value]) -> Callable[Given, Value]:
