@@ -127,6 +127,15 @@ def test_a_model_that_cannot_be_had_stops_the_run_at_the_start(monkeypatch, tmp_
 
     with pytest.raises(horsa.InputError, match=r'surprisal="none" or features=\["none"\]'):
         run(models={"F": slow})
+    with pytest.raises(horsa.InputError, match=r'is not a model.*surprisal="none"'):
+        run(models={"F": slow}, surprisal=tmp_path)
+
+
+def test_a_sentence_too_long_for_it_does_not_stop_the_run(monkeypatch, tmp_path):
+    short = save_model(tmp_path, "gpt2", n_positions=6)
+    monkeypatch.setattr("horsa.study.surprisal.ENGLISH_SURPRISAL", short)
+
+    assert run().manifest["features"]["surprisal"]["words_left_out"] == 0
 
 
 def test_the_settings_of_other_models_do_not_stop_it(saved):

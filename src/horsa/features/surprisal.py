@@ -52,12 +52,12 @@ class SurprisalModel:
 
 @contextmanager
 def _explaining(spec: str, *, asked: bool) -> Iterator[None]:
-    """Say why a model is needed, and how to do without, if the user did not ask for it."""
+    """Say how to do without the model, and why it is needed if the user did not ask for it."""
     try:
         yield
     except InputError as error:
         if asked:
-            raise
+            raise InputError(f"{error} To do without surprisal: --surprisal none.") from error
         raise InputError(
             f"Surprisal is a control for reading times, and by default comes from {spec} here. "
             f"{error} Name another causal model with --surprisal MODEL, or do without the control: "
