@@ -1,18 +1,15 @@
 """Measure the third order's false positives, coverage and power on seeded, simulated studies.
 
-Prints the tables of docs/statistics.md. `--real` adds scenarios on real agreement: give a result
-folder, or an agreement CSV and a CSV with `sentence_id` and `n_words`. Their targets are simulated.
+For real agreement, see error_rates.py.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from horsa.corpus.variables import ItemTable
@@ -20,10 +17,10 @@ from horsa.inference.checks.gain import cross_validate
 from horsa.inference.clusters import FEWEST_DOCUMENTS
 from horsa.inference.correlation import (
     estimate,
-    intervals,
     within_few_groups,
     without_controls,
 )
+from horsa.inference.findings import bound
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictor, Predictors
 from horsa.inference.resampling import Resampling
@@ -100,28 +97,12 @@ def _study(pairs: Predictors, columns: dict) -> Study:
     return pairs, target
 
 
-def real_world(agreement: pd.DataFrame, sentences: pd.DataFrame, curve: Callable) -> Callable:
-    """Keep real agreement and real controls, and draw a target that depends on length alone."""
-    agreement = agreement.set_index("sentence_id").loc[sentences["sentence_id"]]
-    pairs = [Predictor(name, values.to_numpy()) for name, values in agreement.items()]
-    known = sentences.filter(["n_words", "word_length", "log_frequency", "trial", "document"])
-    n_words = known["n_words"].to_numpy(float)
-    return lambda rng: _study(
-        pairs, {**known, "target": curve(n_words, rng.normal(size=len(n_words)))}
-    )
-
-
-CURVES = {
-    "per word: 1 / length": lambda n, noise: 20 / n + noise * np.sqrt(20 / n),
-    "rises with length": lambda n, noise: 20 + 4 * n + noise * np.sqrt(20 * n),
-    "U-shaped": lambda n, noise: stats.zscore(stats.rankdata(n)) ** 2 + noise,
-}
 CORPORA = {
     "30 sentences": World(n=30),
     "400 sentences": World(n=400),
     "80 sentences, 12 documents": World(n=80, documents=12),
     "400 sentences, 20 documents": World(n=400, documents=20),
-    "2,368 sentences, 20 unequal documents": World(n=2368, documents=20, unequal=True),
+    "2,368 sentences, 40 unequal documents": World(n=2368, documents=40, unequal=True),
     "80 sentences, 2 documents": World(n=80, documents=2),
     "1,200 sentences, 4 documents": World(n=1200, documents=4),
 }
@@ -144,31 +125,17 @@ def false_positives(draw: Callable, studies: int, *, partial: bool) -> pd.Series
     return (pd.DataFrame(rows) < ALPHA).mean()
 
 
-def coverage(world: World, studies: int) -> pd.Series:
-    """Return how often intervals hold the truth, for the planted pair and an unrelated one."""
-    pairs, target = world.population().draw(np.random.default_rng(2))
-    truth = estimate([pairs[0], pairs[-1]], [*without_controls([target]), target]).rho
-    rows = []
-    for pairs, target, resampling in _studies(world.draw, studies):
-        chosen, targets = [pairs[0], pairs[-1]], [*without_controls([target]), target]
-        low, high = intervals(chosen, targets, estimate(chosen, targets).rho, resampling)
-        rows.append((low <= truth) & (truth <= high))
-    return pd.Series(np.mean(rows, axis=(0, 1)), index=["plain", "partial"])
-
-
 def detection(world: World, studies: int) -> pd.Series:
     """Return how often the first pair and a gain are found, and the gain's coverage."""
+    pairs, target = world.population().draw(np.random.default_rng(2))
+    truth = cross_validate(pairs[:1], target, Resampling(count=1, seed=0), np.nan).gain
     rows = []
     for pairs, target, resampling in _studies(world.draw, studies):
-        rho = estimate(pairs, [target]).rho
-        interval = cross_validate(pairs, target, resampling).r2.interval(target)
-        rows.append((max_test(pairs, [target], rho, resampling).p[0, 0], *interval))
-    p, gain, low, high = np.array(rows).T
-    # Cross-validation is unbiased for the expected gain, so the studies' mean stands for it.
-    covered = (low <= gain.mean()) & (gain.mean() <= high)
-    return pd.Series(
-        {"pair": np.mean(p < ALPHA), "gain": np.mean(low > 0), "covered": covered.mean()}
-    )
+        test = max_test(pairs, [target], estimate(pairs, [target]).rho, resampling)
+        gain = cross_validate(pairs, target, resampling, test.critical(ALPHA).item())
+        covered = gain.ci_low <= max(truth, 0) <= gain.ci_high
+        rows.append({"pair": test.p[0, 0] < ALPHA, "gain": gain.ci_low > 0, "covered": covered})
+    return pd.DataFrame(rows).mean()
 
 
 def bounds(world: World, studies: int) -> pd.Series:
@@ -183,31 +150,23 @@ def bounds(world: World, studies: int) -> pd.Series:
 
     def tests(world: World) -> Iterator:
         for pairs, target, resampling in _studies(world.draw, studies):
-            yield max_test(pairs, [target], estimate(pairs, [target]).rho, resampling)
+            rho = estimate(pairs, [target]).rho
+            yield max_test(pairs, [target], rho, resampling), bound(pairs, target, rho[:, 0])
 
     every_pair = np.arange(LAYERS * (LAYERS - 1) // 2)
     without_effect = islice(tests(replace(world, effect=0.0)), 40)
-    sizes = [test.detectable(ALPHA, every_pair, 0) for test in without_effect]
+    sizes = [test.detectable(ALPHA, every_pair, 0) for test, _ in without_effect]
     detectable = np.nanmedian(sizes)
     # The planted correlation is between noises; the partial ρ that it gives is a little smaller.
     trial = replace(world, effect=-detectable)
     planted = replace(world, effect=-min(detectable**2 / abs(truth(trial)[0, 0]), 1))
     true, rows = truth(planted), []
-    for test in tests(planted):
+    for test, limit in tests(planted):
         low, high = test.interval(ALPHA)
         covered = ((low <= true) & (true <= high)).all()
-        rows.append(
-            (covered, np.maximum(-low, high).max() >= abs(true).max(), test.p[0, 0] < ALPHA)
-        )
+        rows.append((covered, limit >= abs(true).max(), test.p[0, 0] < ALPHA))
     shares = np.mean(rows, axis=0)
     return pd.Series([detectable, *shares], index=["detectable", "intervals", "bound", "power"])
-
-
-def _read_real(paths: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if len(paths) == 1:
-        paths = [paths[0] / "agreement.csv", paths[0] / "sentences.csv"]
-    agreement, sentences = (pd.read_csv(path, dtype={"sentence_id": str}) for path in paths)
-    return agreement, sentences
 
 
 def _print_header(*columns: str) -> None:
@@ -226,23 +185,8 @@ def print_false_positives(studies: int) -> None:
         _print_row(name, *plain, partial["maxstat"])
 
 
-def print_real(studies: int, paths: list[Path]) -> None:
-    agreement, sentences = _read_real(paths)
-    title = f"{len(sentences):,} sentences, {agreement.shape[1] - 1} real pairs"
-    _print_header(title, "`partial_p_maxstat`", "`partial_p_bonferroni`")
-    for name, curve in CURVES.items():
-        draw = real_world(agreement, sentences, curve)
-        _print_row(name, *false_positives(draw, studies, partial=True))
-
-
 def _planted(world: World, effect: float) -> World:
     return replace(world, effect=effect, same_documents=0 < world.documents < FEWEST_DOCUMENTS)
-
-
-def print_coverage(studies: int) -> None:
-    _print_header("95% intervals cover", "ρ", "partial ρ")
-    for name, world in CORPORA.items():
-        _print_row(name, *coverage(_planted(world, -0.3), studies))
 
 
 def print_power(studies: int) -> None:
@@ -263,19 +207,16 @@ def print_bounds(studies: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real", type=Path, nargs="+", metavar="PATH")
     parser.add_argument("--studies", type=int, help="a cell (default: 200 to 1,000, by table)")
-    parser.add_argument("--only", choices=["null", "real", "coverage", "power", "bounds"])
+    parser.add_argument("--only", choices=["null", "power", "bounds"])
     options = parser.parse_args()
     tables = {
         "null": (1000, print_false_positives),
-        "real": (1000, lambda studies: print_real(studies, options.real)),
-        "coverage": (250, print_coverage),
         "power": (200, print_power),
         "bounds": (300, print_bounds),
     }
     for name, (default, show) in tables.items():
-        if options.only in (None, name) and (name != "real" or options.real):
+        if options.only in (None, name):
             studies = options.studies or default
             error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / studies)
             print(f"\n{studies:,} studies a cell: a true 5% or 95% shows within {error:.1%} of it.")

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from horsa.corpus.variables import ItemTable
 from horsa.inference.analysis import analyze
-from horsa.inference.inputs import Inputs
+from horsa.inference.inputs import AGREEMENT, Inputs, fold_table
 from horsa.inference.options import AnalysisOptions
 
 TARGET = "total_fixation"
@@ -53,6 +53,28 @@ def make_inputs(n=120, *, models=(("B", 3),), documents=0, effect=0.0, seed=0):
         pairs=pairs,
         agreement=per_sentence(sentences, pairs["pair"], noise + 2 * np.log(n_words)[:, None]),
     )
+
+
+def guarded(inputs):
+    """Add what a link needs in order to hold: surprisal, and folds that all agree."""
+    n = len(inputs.items.table)
+    inputs = with_columns(inputs, surprisal=np.random.default_rng(n).normal(size=n))
+    return replace(inputs, reference_folds=still_folds(inputs.pairs, n))
+
+
+def still_folds(pairs, n):
+    return fold_table({(AGREEMENT, 0, pair): np.zeros((n, 10), "f2") for pair in pairs["pair"]})
+
+
+def with_readers(inputs, values):
+    """`values` is readers × sentences."""
+    ids = inputs.items.table["sentence_id"]
+    readings = pd.concat(
+        pd.DataFrame({"reader": f"r{reader}", "sentence_id": ids, TARGET: row})
+        for reader, row in enumerate(values)
+    )
+    inputs = with_columns(inputs, **{TARGET: pd.DataFrame(values).mean().to_numpy()})
+    return replace(inputs, readings=readings.sample(frac=1, random_state=0))
 
 
 def per_sentence(sentences, names, values):

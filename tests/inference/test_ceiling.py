@@ -1,22 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-from tests.inference.studies import TARGET, make_inputs, partial_by_statsmodels, run, with_columns
-
-
-def with_readers(inputs, values):
-    """`values` is readers × sentences."""
-    ids = inputs.items.table["sentence_id"]
-    readings = pd.concat(
-        pd.DataFrame({"reader": f"r{reader}", "sentence_id": ids, TARGET: row})
-        for reader, row in enumerate(values)
-    )
-    inputs = with_columns(inputs, **{TARGET: pd.DataFrame(values).mean().to_numpy()})
-    return replace(inputs, readings=readings.sample(frac=1, random_state=0))
+from tests.inference.studies import TARGET, make_inputs, partial_by_statsmodels, run, with_readers
 
 
 def test_two_readers_give_their_own_correlation_corrected():

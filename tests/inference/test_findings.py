@@ -4,18 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy.stats import rankdata
+from scipy.stats import rankdata, zscore
 
 from horsa.errors import collect_notices
 from tests.inference.studies import (
     TARGET,
     design_matrix,
+    guarded,
     make_inputs,
     partial_by_statsmodels,
     row_of,
     run,
     with_columns,
     with_items,
+    with_readers,
 )
 
 SUM = f"{TARGET}_sum"
@@ -32,11 +34,85 @@ def with_sum(inputs, mean):
 
 
 def test_a_planted_link_holds():
-    found = finding(make_inputs(300, effect=-1))
+    found = finding(guarded(make_inputs(300, effect=-1)))
 
     assert (found.status, found.predictor, found.model) == ("holds", "B1-B2", "B")
-    assert -found.bound == found.ci_low < found.partial_rho < found.ci_high < 0
+    assert found.ci_low < -found.bound < found.partial_rho < found.ci_high < 0
     assert found.p < found.alpha == 0.05
+
+
+@pytest.mark.parametrize(
+    ("controls", "reason"),
+    [
+        (("n_words", "log_frequency"), "surprisal is not controlled"),
+        (("n_words", "surprisal"), "frequency is not controlled"),
+        (("log_frequency", "surprisal"), "length is not controlled"),
+    ],
+)
+def test_a_link_without_a_guard_is_provisional(controls, reason):
+    inputs = guarded(make_inputs(300, effect=-1))
+    other = with_columns(inputs, rating=inputs.items.table[TARGET])
+
+    found = finding(inputs, controls=controls)
+
+    assert (found.status, found.reason) == ("provisional", reason)
+    assert finding(other, controls=controls, targets="rating").status == "holds"
+
+
+def test_so_is_one_of_a_model_that_sees_ahead_or_without_folds():
+    inputs = guarded(make_inputs(300, effect=-1))
+
+    ahead = finding(replace(inputs, seeing_ahead=["B"]))
+    unfolded = finding(replace(inputs, reference_folds=pd.DataFrame()))
+
+    assert ahead.status == unfolded.status == "provisional"
+    assert "B has seen later words" in ahead.reason
+    assert "references" in unfolded.reason
+
+
+def test_the_bound_is_the_largest_of_the_pairs_one_sided_limits():
+    inputs = make_inputs(100, effect=0.1)
+    table = inputs.items.table.merge(inputs.agreement)
+    design = design_matrix(100, numeric=[table["n_words"]])
+    limits = []
+    for pair in inputs.pairs["pair"]:
+        x, y = rankdata(table[pair]), rankdata(table[TARGET])
+        rho, *without = (
+            np.corrcoef(*(sm.OLS(v[rows], design[rows]).fit().resid for v in (x, y)))[0, 1]
+            for rows in np.arange(100) != np.arange(-1, 100)[:, None]
+        )
+        error = np.sqrt(0.99 * np.sum((np.array(without) - rho) ** 2)) / (1 - rho**2)
+        limits.append(np.tanh(np.arctanh(abs(rho)) + 1.69 * error))  # t with about 35 df
+
+    found = finding(inputs, controls="n_words")
+
+    assert found.bound == pytest.approx(max(limits), abs=0.003)
+    assert found.bound < max(-found.ci_low, found.ci_high)
+    assert np.isnan(found.corrected_bound)
+
+
+@pytest.mark.parametrize(("noise", "status"), [(0.5, "ruled_out"), (8, "inconclusive")])
+def test_noisy_times_rule_nothing_out(noise, status):
+    inputs = make_inputs(3000)
+    errors = np.random.default_rng(0).normal(0, noise, (4, 3000))
+    inputs = with_readers(inputs, inputs.items.table[TARGET].to_numpy() + errors)
+
+    found = run(inputs, resamples=30).tables
+
+    (row,) = found["findings"].itertuples()
+    assert (row.status, row.bound < 0.1) == (status, True)
+    assert row.corrected_bound == row.bound / found["ceilings"]["partial_ceiling"][0]
+
+
+@pytest.mark.parametrize(("slopes", "passes"), [((1, 1, 1, 1), True), ((7, -3, 3, -3), False)])
+def test_a_link_must_be_the_readers_own(slopes, passes):
+    inputs = guarded(make_inputs(400))
+    link = inputs.agreement["B1-B2"] - 2 * np.log(inputs.items.table["n_words"])
+    times = np.outer(slopes, link) / 3 + np.random.default_rng(0).normal(size=(4, 400))
+    inputs = with_readers(inputs, times)
+
+    assert (finding(inputs).status == "holds") == passes
+    assert finding(replace(inputs, readings=pd.DataFrame())).status == "holds"
 
 
 @pytest.mark.parametrize(("n", "status"), [(200, "inconclusive"), (4000, "ruled_out")])
@@ -49,14 +125,14 @@ def test_only_a_large_sample_rules_a_link_out(n, status):
     assert 2.5 < found.detectable * np.sqrt(n) < 4.5
 
 
-@pytest.mark.parametrize("documents", [0, 3, 12])
+@pytest.mark.parametrize("documents", [0, 3, 24])
 def test_the_interval_excludes_zero_exactly_when_the_test_passes(documents):
     found = [
         finding(make_inputs(120, documents=documents, effect=-0.35, seed=seed), resamples=60)
         for seed in range(15)
     ]
 
-    holds = [row.status == "holds" for row in found]
+    holds = [row.status == "provisional" for row in found]
     assert holds == [row.ci_low > 0 or row.ci_high < 0 for row in found]
     assert holds == [row.p < row.alpha for row in found]
     assert 0 < sum(holds) < len(holds)
@@ -102,14 +178,23 @@ def test_given_length_a_sum_is_tested_per_word():
     assert summed["rho"] != pytest.approx(mean["rho"], abs=0.1)
 
 
-def test_a_total_that_is_not_named_as_one_gets_a_notice():
-    inputs = make_inputs(100)
-    total = inputs.items.table["n_words"] * (300 + 10 * inputs.items.table["word_length"])
+@pytest.mark.parametrize("scale", [np.positive, np.negative, np.log, zscore])
+def test_a_total_is_told_by_its_values_on_any_scale(scale):
+    inputs = make_inputs(400)
+    length, letters = inputs.items.table["n_words"], inputs.items.table["word_length"]
+    noise = np.random.default_rng(0).normal(size=(2, 400))
+    mean = 300 + 40 * letters + 10 * noise[0]
+    inputs.agreement["B1-B2"] = letters * np.log(length) + 0.2 * noise[1]
+    inputs = with_columns(inputs, time=scale(mean * length), mean_sum=mean)
     with collect_notices() as notices:
-        run(with_columns(inputs, time=total), targets=("time", TARGET))
+        found = run(inputs, targets=("time", "mean_sum"), resamples=100)
 
-    assert [notice for notice in notices if "_sum" in notice] == notices[-1:]
-    assert "call the column time_sum" in notices[-1]
+    assert found.provenance.divided == ["time"]
+    assert row_of(found, target="time")["partial_p_maxstat"] > 0.05
+    assert [notice for notice in notices if "as a total" in notice] == notices[-1:]
+    if scale in (np.positive, np.negative):
+        of_mean = row_of(found, target="mean_sum")["partial_rho"]
+        assert row_of(found, target="time")["partial_rho"] == pytest.approx(scale(of_mean))
 
 
 def test_the_share_of_length_shows_a_curve_that_rho_hides():

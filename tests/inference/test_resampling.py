@@ -1,4 +1,4 @@
-"""The units, the bootstrap and the max-statistic test, each against a plain loop."""
+"""The units and the max-statistic test, each against a plain loop."""
 
 import numpy as np
 import pandas as pd
@@ -6,19 +6,15 @@ import pytest
 from scipy import stats
 
 from horsa.inference.clusters import Grouping, find_units
-from horsa.inference.options import AnalysisOptions
-from horsa.inference.ranked import ranked_sets
 from horsa.inference.resampling import Resampling
-from horsa.inference.targets import make_targets
-from horsa.inference.weighted import WeightedCorrelations
 from tests.inference.studies import (
     TARGET,
     design_matrix,
     make_inputs,
-    natural_spline,
     row_of,
     run,
     with_columns,
+    with_readers,
 )
 
 
@@ -40,7 +36,9 @@ def left_over(design, values):
 @pytest.mark.parametrize(
     ("sizes", "kind", "count", "words"),
     [
-        ([8] * 10, "documents", 10, "each of the 10 documents whole"),
+        ([8] * 20, "documents", 20, "each of the 20 documents whole"),
+        ([8] * 19, "runs", 38, "only 19 documents, document is a control"),
+        ([2] * 12, "documents", 12, "each of the 12 documents whole"),
         ([2] * 1000, "documents", 200, "each of the 1,000 documents whole"),
         ([40] * 9, "runs", 36, "only 9 documents, document is a control"),
         ([500] + [5] * 19, "runs", 53, "only 20 documents (worth 1.4 of equal size)"),
@@ -63,65 +61,37 @@ def test_sentences_without_documents_form_at_most_200_runs():
 
 
 def test_a_target_known_in_few_documents_gets_their_rule():
-    inputs = make_inputs(240, documents=12)
-    inputs.items.table.loc[60:, TARGET] = np.nan
+    inputs = make_inputs(240, documents=24)
+    inputs.items.table.loc[30:, TARGET] = np.nan
 
     summary = run(inputs).provenance
 
     assert summary.n_documents == 3
     assert "document" in summary.controls[TARGET]
-    assert dict(summary.units["yngve"]) == {"kind": "documents", "count": 12}
+    assert dict(summary.units["yngve"]) == {"kind": "documents", "count": 24}
     assert "document" not in summary.controls["yngve"]
 
 
-@pytest.mark.parametrize("resamples_at_once", [1, 4])
-@pytest.mark.parametrize("decimals", [0, 12], ids=["tied", "distinct"])
-def test_weights_equal_repeating_the_sentences_and_ranking_again(decimals, resamples_at_once):
-    n, rng = 120, np.random.default_rng(decimals)
-    genre = np.array(["rare"] + ["a", "b"] * 59 + ["a"])
-    inputs = with_columns(make_inputs(n, effect=0.5), genre=genre)
-    options = AnalysisOptions(controls=("n_words", "genre"))
-    targets = make_targets(inputs.sample, [TARGET], options)
-    agreement = inputs.agreement.round(decimals)
-    (block,) = ranked_sets(inputs.predictors(agreement), targets)
-    weights = rng.multinomial(n, np.full(n, 1 / n), resamples_at_once).astype(np.int32)
-    weights[0, 0] = 0  # a resample that lacks a category
+@pytest.mark.parametrize("documents", [0, 3, 24])
+def test_every_interval_excludes_zero_exactly_where_its_test_passes(documents):
+    inputs = make_inputs(120, documents=documents, effect=-0.4, models=(("B", 4),))
+    noise = np.random.default_rng(0).normal(size=(5, 120))
+    found = run(with_readers(inputs, inputs.items.table[TARGET].to_numpy() + noise), resamples=100)
 
-    found = WeightedCorrelations(block)(weights)
-
-    original = (stats.rankdata(inputs.items.table["n_words"]) - 0.5) / n
-    knots = np.linspace(original.min(), original.max(), 6)
-    for resample, counts in enumerate(weights):
-        rows = np.repeat(np.arange(n), counts)
-        length = (stats.rankdata(inputs.items.table["n_words"][rows]) - 0.5) / len(rows)
-        fixed = design_matrix(len(rows), categorical=[genre[rows]])
-        design = np.hstack([fixed, natural_spline(length, knots)])
-        y = left_over(design, stats.rankdata(inputs.items.table[TARGET][rows]))
-        for index, pair in enumerate(inputs.pairs["pair"]):
-            x = left_over(design, stats.rankdata(agreement[pair][rows]))
-            # The two splines differ only where a new rank falls a little outside the knots.
-            assert found[resample, index, 0] == pytest.approx(np.corrcoef(x, y)[0, 1], abs=1e-5)
-
-
-def test_an_interval_is_the_document_bootstrap_with_a_correction_for_few():
-    inputs = make_inputs(120, documents=12)
-    x, y = inputs.agreement["B1-B2"].to_numpy(), inputs.items.table[TARGET].to_numpy()
-    z = []
-    for counts in Resampling(count=60, seed=3).multiplicities(12):
-        rows = np.repeat(np.arange(120), np.repeat(counts, 10))
-        z.append(np.arctanh(stats.spearmanr(x[rows], y[rows]).statistic))
-    half = stats.t.ppf(0.975, 11) * np.sqrt(12 / 11) * np.std(z, ddof=1)
-
-    row = row_of(run(inputs, resamples=60, seed=3))
-
-    expected = np.tanh(np.arctanh(row["rho"]) + np.array([-half, half]))
-    assert [row["ci_low"], row["ci_high"]] == pytest.approx(expected)
+    rows, (finding,) = found.tables["correlations"], found.tables["findings"].itertuples()
+    for prefix in ("", "partial_"):
+        rho, low, high, p = (rows[prefix + k] for k in ("rho", "ci_low", "ci_high", "p_maxstat"))
+        assert ((low > 0) | (high < 0)).tolist() == (p < finding.alpha).tolist()
+        assert ((low <= rho) & (rho <= high)).all()
+        assert 0 < (p < finding.alpha).sum() < len(rows)
+    own = row_of(found, finding.predictor)
+    assert (finding.ci_low, finding.ci_high) == (own["partial_ci_low"], own["partial_ci_high"])
 
 
 def test_the_max_statistic_test_equals_a_plain_loop():
-    inputs = make_inputs(120, documents=12, effect=0.3)
+    inputs = make_inputs(120, documents=20, effect=0.3)
     columns = inputs.items.table.merge(inputs.agreement)
-    document = np.arange(120) // 10
+    document = np.arange(120) // 6
 
     def statistic(predictor, signs):
         controls = [
@@ -138,10 +108,10 @@ def test_the_max_statistic_test_equals_a_plain_loop():
         .query("target == @TARGET and kind != 'mean'")
     )
 
-    flips = Resampling(count=40, seed=0).signs(12)
+    flips = Resampling(count=40, seed=0).signs(20)
     maxima = np.array([max(statistic(name, s) for name in table["predictor"]) for s in flips])
     expected = [
-        (1 + np.sum(maxima >= statistic(name, np.ones(12)) - 1e-9)) / 41
+        (1 + np.sum(maxima >= statistic(name, np.ones(20)) - 1e-9)) / 41
         for name in table["predictor"]
     ]
     np.testing.assert_allclose(table["partial_p_maxstat"], expected)

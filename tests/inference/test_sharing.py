@@ -8,7 +8,6 @@ from scipy.stats import rankdata
 
 from horsa.inference.correlation import estimate
 from horsa.inference.design import Control, unit_ranks
-from horsa.inference.intervals import bootstrap_half_widths
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test, max_tests
@@ -38,14 +37,6 @@ def study():
     return inputs.family(), [*targets, replace(first, name="twice", values=2 * first.values)]
 
 
-def test_targets_get_the_intervals_that_each_would_alone(study):
-    predictors, targets = study
-    alone = np.hstack([bootstrap_half_widths(predictors, [one], RESAMPLING) for one in targets])
-    assert np.isfinite(alone[0]).all()
-    together = bootstrap_half_widths(predictors, targets, RESAMPLING)
-    np.testing.assert_allclose(together, alone, rtol=0, atol=1e-9)
-
-
 def test_families_get_the_tests_that_each_would_alone(study):
     predictors, targets = study
     rho, families = estimate(predictors, targets).rho, [slice(0, 2), slice(2, None)]
@@ -55,3 +46,5 @@ def test_families_get_the_tests_that_each_would_alone(study):
             alone = max_test(predictors[family], [target], rho[family, [column]], RESAMPLING)
             np.testing.assert_allclose(test.maxima[[column]], alone.maxima, rtol=0, atol=1e-9)
             np.testing.assert_array_equal(test.p[:, [column]], alone.p)
+            ends = np.array(test.interval(0.1))[..., [column]]
+            np.testing.assert_allclose(ends, alone.interval(0.1), rtol=0, atol=1e-9)

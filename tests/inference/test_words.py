@@ -1,19 +1,23 @@
 """The third order for words, through whole runs on seeded vectors."""
 
+import tracemalloc
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import statsmodels.api as sm
 from scipy import stats
 
 import horsa
+from horsa.corpus.variables import ItemTable
 from horsa.inference.checks.gain import cross_validate
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import ranked_sets
 from horsa.inference.resampling import Resampling
+from horsa.inference.sample import take_sample
 from horsa.inference.standard_errors import Jackknife
 from horsa.inference.targets import make_targets
 from horsa.inference.word_types import SharedTypes
@@ -21,7 +25,7 @@ from tests.inference.studies import design_matrix, partial_by_statsmodels
 from tests.studies import assert_same_tables, vectors
 
 TARGET = "total_fixation"
-PASSAGES, SENTENCES, WORDS = 12, 6, 10
+PASSAGES, SENTENCES, WORDS = 24, 3, 10
 N = PASSAGES * SENTENCES * WORDS
 
 
@@ -106,7 +110,7 @@ def test_a_planted_link_is_found_at_its_lag(result, lag):
     assert row.ci_low < row.partial_rho < row.ci_high < 0
     assert found.gains.set_index("model").loc["A", "delta_ll_ci_low"] > 0
     assert result.findings["status"].tolist() == ["inconclusive"]
-    assert (result.gains["delta_ll_ci_low"] < 0).all()
+    assert (result.gains["delta_ll_ci_low"] == 0).all()
 
 
 def test_with_few_passages_runs_of_whole_sentences_stand_in(result):
@@ -139,6 +143,36 @@ def test_the_ceiling_is_of_words(result):
 
     assert (row.n, row.n_readers) == (analysed(result.words).sum(), 3)
     assert abs(row.partial_split_half) < 0.1 < 0.3 < row.split_half
+
+
+def test_the_interval_of_delta_ll_is_for_all_lags_together(result):
+    inputs = result.inputs()
+    (target,) = make_targets(inputs.sample, [TARGET], AnalysisOptions(controls="position"))
+    lags = inputs.predictors(inputs.agreement)[:3]
+    values = np.column_stack([lag.values for lag in lags])
+    y = stats.zscore(values).sum(axis=1) + np.random.default_rng(0).normal(0, 2, len(values))
+    controls = design_matrix(len(y), numeric=[target.controls[0].values])
+    without, full = (sm.OLS(y, x).fit() for x in (controls, np.hstack([controls, values])))
+
+    found = cross_validate(lags, replace(target, values=y), Resampling(count=1, seed=0), 1e-6)
+
+    nats = (full.llf - without.llf) / len(y)
+    assert (found.delta_ll_ci_low, found.delta_ll_ci_high) == pytest.approx((nats, nats), rel=1e-4)
+
+
+def test_one_long_passage_takes_linear_memory():
+    n = 4000
+    places = {"position": np.arange(n) % 10 + 1, "passage_position": np.arange(n) + 1}
+    words = pd.DataFrame({"sentence_id": np.arange(n) // 10, "passage": "p", **places})
+    items = ItemTable.describe("word", words.assign(word="word", word_type="word"))
+
+    tracemalloc.start()
+    before = pyarrow.total_allocated_bytes()
+    take_sample(items)
+    peak = tracemalloc.get_traced_memory()[1] + pyarrow.total_allocated_bytes() - before
+    tracemalloc.stop()
+
+    assert peak < 2000 * n
 
 
 def test_sentences_have_no_spillover():
@@ -195,8 +229,8 @@ def test_delta_ll_equals_held_out_gaussian_likelihoods(result):
     (target,) = make_targets(inputs.sample, [TARGET], AnalysisOptions(controls="position"))
     controls = design_matrix(len(target.values), numeric=[target.controls[0].values])
     pairs = inputs.predictors(inputs.agreement)
-    ranks = np.column_stack([stats.rankdata(pair.values) for pair in pairs])
-    designs = [np.hstack([controls, ranks[:, k : k + 3]]) for k in (0, 3, 6)]
+    values = np.column_stack([pair.values for pair in pairs])
+    designs = [np.hstack([controls, values[:, k : k + 3]]) for k in (0, 3, 6)]
     y, gains = target.values, []
     for folds, fold in product(resampling.folds(PASSAGES)[:, target.units.labels], range(10)):
         test = folds == fold
@@ -207,6 +241,6 @@ def test_delta_ll_equals_held_out_gaussian_likelihoods(result):
         )
         gains += list(best - without)
 
-    found = cross_validate(pairs, target, resampling).log_likelihood.interval(target)[0]
+    found = cross_validate(pairs, target, resampling, critical=2).delta_ll
 
     assert found == pytest.approx(np.mean(gains))

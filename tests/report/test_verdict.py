@@ -7,11 +7,15 @@ import pandas as pd
 import pytest
 
 from horsa.corpus.reconcile.measures import no_readings
+from horsa.report.methods import methods_paragraph
 from horsa.report.notation import signed
+from horsa.report.tables.table1 import table1_latex
 from horsa.report.verdict.compose import verdict
+from horsa.report.verdict.summary import summary
 from horsa.result.tables import RIVALS
 from tests.inference.studies import (
     TARGET,
+    guarded,
     make_inputs,
     per_sentence,
     with_baseline,
@@ -22,7 +26,7 @@ from tests.report.records import SHAPES, analysed, provenance, shaped
 
 
 def result_of(inputs, **options):
-    names = ("layers", "pairs", "agreement", "baseline_agreement")
+    names = ("layers", "pairs", "agreement", "baseline_agreement", "reference_folds")
     tables = {name: getattr(inputs, name) for name in names}
     tables |= {RIVALS[kind]: table for kind, table in inputs.rivals.items()}
     models = inputs.layers.groupby("model")["depth"].max().items()
@@ -33,7 +37,7 @@ def result_of(inputs, **options):
 
 
 def study(n=300, **options):
-    return with_items(make_inputs(n, **options), features=())
+    return with_items(guarded(make_inputs(n, **options)), features=())
 
 
 def with_first_pass(inputs, values):
@@ -89,8 +93,25 @@ def test_the_level_of_the_interval_allows_for_the_measures():
     assert "97.5%" in found.headline
 
 
+def test_a_provisional_link_is_nowhere_worded_as_a_finding():
+    result = result_of(study(effect=-1), controls=("n_words", "log_frequency"))
+
+    found, brief = verdict(result), summary(result)
+
+    assert (found.status, found.direction) == ("provisional", "negative")
+    for text in (found.headline, brief.answer, methods_paragraph(result), table1_latex(result)):
+        assert "provisional" in text
+        assert "since surprisal is not controlled" in text
+    for text in (found.headline, brief.answer):
+        assert "goes with" not in text
+        assert "predict" not in text
+    assert "--baseline untrained" in brief.next_step
+
+
 def test_without_a_control_for_length_there_is_a_caveat():
-    found = verdict(result_of(study(), controls="none"))
+    inputs = with_columns(study(), rating=study().items.table[TARGET])
+
+    found = verdict(result_of(inputs, controls="none", targets="rating"))
 
     assert (found.status, found.caveats[0]) == ("holds", "length")
 
@@ -161,6 +182,16 @@ def test_a_baseline_that_shows_the_link_too_is_a_caveat():
     other = verdict(result_of(with_baseline(inputs, study(seed=1).agreement)))
 
     assert (same.caveats, other.caveats) == (("baseline",), ())
+
+
+def test_a_baseline_stands_beside_the_link_whatever_it_shows():
+    result = result_of(with_baseline(study(effect=-1), study(seed=1).agreement))
+
+    notes = " ".join(summary(result).notes)
+
+    value = signed(result.baselines["partial_rho"][0])
+    assert f"The untrained baseline, for comparison: {value}" in notes
+    assert "--baseline" not in summary(result).next_step
 
 
 def test_rivals_gains_and_the_ceiling_are_reported():

@@ -13,6 +13,7 @@ from horsa.result.tables import SECOND_ORDER, no_rows
 from horsa.result.third_order import third_order
 from horsa.runtime.progress import silent
 from horsa.settings.groups import Settings
+from tests.inference.studies import still_folds
 from tests.report.records import HOSTILE, layer_rows, neighbor_rows, pair_rows, provenance
 
 SENTENCE_WORDS = 10
@@ -54,7 +55,9 @@ def make_study(
     items = corpus.items(unit)
     settings = Settings.of({"unit": unit, "resamples": 0, "threads": 1} | options)
     observations = Observations.of(corpus, items).with_exclusions(settings)
-    observations = observations.with_features({"surprisal": rng.gamma(3, 2, len(items))})
+    observations = observations.with_features(
+        {"surprisal": rng.gamma(3, 2, len(items)), "log_frequency": np.arange(len(items)) % 7.0}
+    )
 
     def per_item(values):
         table = pd.DataFrame(values[:, : len(pairs)], columns=list(pairs["pair"]))
@@ -66,6 +69,7 @@ def make_study(
         "layers": layers,
         "pairs": pairs,
         "agreement": per_item(0.5 + noise / 12),
+        "reference_folds": still_folds(pairs, len(items)),
         "zscored_agreement": per_item(rng.random(noise.shape)),
         "neighbors": neighbor_rows(rng, layers, len(items)).rename(columns={"sentence": unit}),
         "rsm": pd.DataFrame(np.eye(len(names)), index=names, columns=names),

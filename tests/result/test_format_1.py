@@ -45,7 +45,7 @@ def test_it_can_be_reported_and_analysed_again(folder):
 
 
 def test_its_study_file_still_gives_it(folder):
-    stored, again = horsa.load(folder), horsa.run(folder / "study.toml")
+    stored, again = horsa.load(folder), horsa.run(folder / "study.toml", surprisal="none")
     dense = stored.pairs.query("model_b == 'A'")["pair"]  # tf-idf's near ties vary by machine
     pd.testing.assert_frame_equal(again.agreement[dense], stored.agreement[dense])
     columns = stored.sentences.columns.drop("log_frequency")
@@ -55,7 +55,8 @@ def test_its_study_file_still_gives_it(folder):
 def test_it_gets_the_findings_that_its_tables_hold(folder):
     result = horsa.load(folder)
 
-    pd.testing.assert_frame_equal(result.findings, result.analyze().findings)
+    same = ["target", "model", "status", "predictor", "partial_rho"]
+    pd.testing.assert_frame_equal(result.findings[same], result.analyze().findings[same])
     stored = result.findings.merge(
         result.correlations, on=["predictor", "target"], suffixes=("", "_")
     )

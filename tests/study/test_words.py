@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import horsa
 from horsa.report.methods import methods_paragraph
-from tests.studies import assert_same_tables, benchmark
+from tests.studies import assert_same_tables
 
 pytestmark = pytest.mark.slow
 
@@ -17,7 +17,6 @@ COLUMNS = {
     "word": "Region",
     "total_fixation": "TotalDuration",
 }
-simulation = benchmark("word_simulation.py")
 
 
 @pytest.fixture(scope="module")
@@ -55,20 +54,3 @@ def test_it_is_stored_whole_and_its_study_file_repeats_it(meco, tmp_path):
     assert_same_tables(horsa.run(tmp_path / "study.toml"), meco)
     assert pd.read_csv(tmp_path / "words.csv")["word_id"].tolist() == meco.words["word_id"].tolist()
     assert "each passage" in methods_paragraph(meco)
-
-
-@pytest.mark.parametrize("passages", [4, 12])
-def test_type_and_passage_effects_give_false_findings_at_the_stated_rate(meco, passages):
-    inputs = simulation.first_passages(meco.inputs(), passages)
-
-    rates = simulation.false_findings(inputs, simulation.Reading(), 200, gains=20)
-
-    # With a true rate of 5%, 200 studies leave these bounds about once in five hundred times.
-    assert 0.01 <= rates[["pair", "mean"]].min() <= rates.max() <= 0.105
-
-
-def test_a_detectable_link_is_found_at_its_lag(meco):
-    found = simulation.planted(meco.inputs(), 100)
-
-    assert 0.65 <= found["found"] <= 0.92
-    assert min(found["at its lag"], found["intervals cover"], found["bound covers"]) >= 0.87

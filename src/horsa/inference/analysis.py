@@ -1,7 +1,7 @@
 """The third order, from per-item tables to every table of statistics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
 
@@ -10,17 +10,17 @@ import pandas as pd
 
 from horsa.errors import notify, some_of
 from horsa.inference.checks.anova import layer_anova
-from horsa.inference.checks.baselines import baseline_rows, gain_row, held_out_gains
+from horsa.inference.checks.baselines import baseline_rows, held_out_gains
 from horsa.inference.checks.ceiling import ceiling_row
 from horsa.inference.checks.steps import control_steps
-from horsa.inference.correlation import Family, correlate
-from horsa.inference.findings import find
+from horsa.inference.correlation import correlate, with_length
+from horsa.inference.findings import find, shared_alpha
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.provenance import AnalysisProvenance, UnitsProvenance
 from horsa.inference.resampling import Resampling
 from horsa.inference.tables import COLUMNS, make_table
-from horsa.inference.targets import Target, check_analysis, make_targets, report_doubts
+from horsa.inference.targets import Target, check_analysis, report_doubts
 from horsa.rsa.splines import spline_df
 from horsa.runtime.progress import Progress, silent
 from horsa.runtime.threads import thread_count, thread_pool
@@ -50,10 +50,11 @@ def analyze(
     check_analysis(sample, options)
     main_names = list(dict.fromkeys(options.targets or items.having("measure")))
     names = list(dict.fromkeys([*main_names, *items.having("feature"), items.length]))
-    report_doubts(sample, main_names)
-    targets = make_targets(sample, names, options)
+    targets = inputs.targets(names, options)
     main, length = targets[: len(main_names)], targets[names.index(items.length)]
-    rivals = {kind: inputs.predictors(table) for kind, table in inputs.rivals.items()}
+    report_doubts(sample, main)
+    alpha = shared_alpha(inputs, main)
+    rivals = {kind: inputs.predictors(table, kind) for kind, table in inputs.rivals.items()}
     baselines = list(inputs.baselines())
     steps = count()
 
@@ -64,24 +65,26 @@ def analyze(
     with thread_pool(min(thread_count(threads), _MOST_THREADS)) as pool:
         resampling = Resampling(count=options.resamples, seed=options.seed, map=pool.map)
         advance()
-        families = {"main": inputs.family(), "mean": inputs.means(), **rivals}
-        found = correlate(families, targets, length, resampling)
-        correlations = rows["correlations"] = _correlations(inputs, found["main"], found["mean"])
+        families = [inputs.family(), inputs.means(), *rivals.values()]
+        found, means, *others = correlate(families, targets, resampling, alpha)
+        correlations = _correlations(inputs, *(with_length(f, length) for f in (found, means)))
+        rows["correlations"] = correlations
         rows["rivals"] = [
-            row for kind in rivals for row in found[kind].table.assign(kind=kind).to_dict("records")
+            row
+            for kind, family in zip(rivals, others, strict=True)
+            for row in with_length(family, length).assign(kind=kind).to_dict("records")
         ]
-        rows["findings"] = find(inputs, main, found["main"].test, options)
-        rows["control_steps"] = list(control_steps(families["main"], main, correlations))
+        ceilings = (ceiling_row(inputs.readings_of(one), one, resampling) for one in main)
+        rows["ceilings"] = make_table("ceilings", filter(None, ceilings))
+        rows["findings"] = find(inputs, main, found, rows["ceilings"], options)
+        rows["control_steps"] = list(control_steps(found.predictors, main, correlations))
 
         advance()
-        gains = held_out_gains(inputs, main, resampling)
-        rows["gains"] = [gain_row(*key, gain) for key, gain in gains.items()]
+        gains = held_out_gains(inputs, main, found, means, resampling)
+        rows["gains"] = [{"model": m, "target": t, **asdict(g)} for (m, t), g in gains.items()]
         for baseline in baselines:
             advance()
-            rows["baselines"] += baseline_rows(baseline, main, length, gains, resampling)
-        ids = pd.Index(sample.items.table[items.id])
-        ceilings = (ceiling_row(inputs.readings, ids, target, resampling) for target in main)
-        rows["ceilings"] = [row for row in ceilings if row]
+            rows["baselines"] += baseline_rows(baseline, main, length, gains, resampling, alpha)
     rows["anova"], rows["anova_groups"] = layer_anova(
         correlations.query("lag == 0"),
         inputs.pairs,
@@ -94,15 +97,12 @@ def analyze(
     return Analysis(tables, _provenance(inputs, main_names, targets, options))
 
 
-def _correlations(inputs: Inputs, main: Family, means: Family) -> pd.DataFrame:
+def _correlations(inputs: Inputs, main: pd.DataFrame, means: pd.DataFrame) -> pd.DataFrame:
     kinds = dict.fromkeys(inputs.items.having("feature"), "feature") | {
         pair.pair: "within" if pair.model_a == pair.model_b else "between"
         for pair in inputs.pairs.itertuples()
     }
-    parts = (
-        main.table.assign(kind=main.table["predictor"].map(kinds)),
-        means.table.assign(kind="mean"),
-    )
+    parts = main.assign(kind=main["predictor"].map(kinds)), means.assign(kind="mean")
     return pd.concat([make_table("correlations", part) for part in parts], ignore_index=True)
 
 
@@ -140,10 +140,17 @@ def _provenance(
         n_sentences=sample.items.table["sentence_id"].nunique(),
         n_documents=first.units.n_groups,
         units={t.name: UnitsProvenance(kind=t.units.kind, count=t.units.count) for t in targets},
-        rule=first.units.rule,
+        rule=" ".join([first.units.rule, *_crossed_rule(inputs, first)]),
         n_items=int((~unknown).sum()),
         group=sample.grouping.group,
         spillover=sample.lags[-1],
         left_out=left_out,
-        sums_per_word=True,
+        divided=[target.name for target in targets if target.is_divided],
     )
+
+
+def _crossed_rule(inputs: Inputs, target: Target) -> list[str]:
+    sources = {"the references that all items share": not inputs.reference_folds.empty}
+    sources["differences between the readers"] = target.readers is not None
+    allowed = [source for source, applies in sources.items() if applies]
+    return [f"They allow for {', and for '.join(allowed)}."] if allowed else []

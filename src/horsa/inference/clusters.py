@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 Labels = NDArray[np.intp]
 
 # With fewer, too few sign patterns are left for a test of many pairs to detect anything.
-FEWEST_DOCUMENTS = 10
+FEWEST_DOCUMENTS = 20
 _RUNS = 40
+# Holding tiny documents constant would leave too little to test, so from ten on they stay whole.
+_TINY_DOCUMENT, _FEWEST_TINY_DOCUMENTS = 3, 10
 # More add no precision worth having, and this bounds the draws that are kept in memory.
 _MOST_UNITS = 200
 
@@ -114,7 +116,8 @@ def find_units(grouping: Grouping, present: NDArray[np.bool_]) -> Units:
     firsts = np.flatnonzero(present)[np.unique(text_of, return_index=True)[1]]
     codes = pd.factorize(grouping.codes[firsts])[0]
     effective = effective_count(np.bincount(codes))
-    if not (enough := effective >= FEWEST_DOCUMENTS):
+    are_tiny = len(codes) < _TINY_DOCUMENT * effective
+    if not (enough := effective >= (_FEWEST_TINY_DOCUMENTS if are_tiny else FEWEST_DOCUMENTS)):
         codes = _cut_into_runs(codes)
         if grouping.sentences is not None:  # a run ends only where a sentence does
             whole = pd.Series(codes).groupby(grouping.sentences[firsts]).transform("first")

@@ -1,6 +1,6 @@
 """Spearman's correlations of families of predictors with each target, plain and partial."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
@@ -10,12 +10,10 @@ import scipy
 from numpy.typing import NDArray
 
 from horsa.inference.design import Control, Floats
-from horsa.inference.intervals import around, bootstrap_half_widths
 from horsa.inference.max_test import MaxTest
 from horsa.inference.ranked import NOTHING_LEFT, Predictors, ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_tests
-from horsa.inference.standard_errors import standard_errors
 from horsa.inference.targets import Target
 
 
@@ -32,8 +30,11 @@ class Estimates:
 class Family:
     """A row for each target and predictor, and the test that gave `partial_p_maxstat`."""
 
+    predictors: Predictors
     table: pd.DataFrame
     test: MaxTest
+    #: That test's critical value, by target.
+    critical: dict[str, float]
 
 
 def estimate(predictors: Predictors, targets: Sequence[Target]) -> Estimates:
@@ -51,17 +52,6 @@ def estimate(predictors: Predictors, targets: Sequence[Target]) -> Estimates:
     return Estimates(n, rho, 2 * scipy.stats.t.sf(t, df))
 
 
-def intervals(
-    predictors: Predictors, targets: Sequence[Target], rho: Floats, resampling: Resampling
-) -> tuple[Floats, Floats]:
-    """Return the ends of 95% intervals, predictors × targets, made on Fisher's z scale."""
-    if all(target.units.grouping.types is None for target in targets) or not resampling.count:
-        return around(rho, bootstrap_half_widths(predictors, targets, resampling))
-    # Drawing whole passages would not show what word types share across them.
-    error, df = standard_errors(predictors, targets, resampling)
-    return around(rho, scipy.stats.t.ppf(0.975, df) * error / np.maximum(1 - rho**2, 1e-12))
-
-
 def without_controls(targets: Sequence[Target]) -> list[Target]:
     return [replace(target, controls=()) for target in targets]
 
@@ -75,51 +65,41 @@ def within_few_groups(targets: Sequence[Target]) -> list[Target]:
 
 
 def correlate(
-    families: Mapping[str, Predictors],
-    targets: Sequence[Target],
-    length: Target,
-    resampling: Resampling,
-) -> dict[str, Family]:
-    """Return every plain and `partial_` statistic. `length` is one of the targets.
+    families: Sequence[Predictors], targets: Sequence[Target], resampling: Resampling, alpha: float
+) -> list[Family]:
+    """Return every plain and `partial_` statistic, with intervals at the level 1 − alpha.
 
     Families are resampled together, which shares the controls' regressions, and tested apart.
     """
-    every = [predictor for family in families.values() for predictor in family]
-    ends = accumulate(map(len, families.values()), initial=0)
-    parts = [slice(*span) for span in pairwise(ends)]
-    bare = without_controls(targets)
-    plain, tests = _infer(every, parts, bare, within_few_groups(targets), resampling)
-    partial, both = plain, [(plain, bare)]
+    every = [predictor for family in families for predictor in family]
+    parts = [slice(*span) for span in pairwise(accumulate(map(len, families), initial=0))]
+    bare, names = without_controls(targets), [target.name for target in targets]
+    plain, tests = _infer(every, parts, bare, within_few_groups(targets), resampling, alpha)
+    partial = plain
     if any(target.controls for target in targets):
-        partial, tests = _infer(every, parts, targets, targets, resampling)
-        both.append((partial, list(targets)))
-    # Plain and partial intervals share the ranks of each resample.
-    rho = np.hstack([found["rho"] for found, _ in both])
-    bounds = intervals(every, [target for _, own in both for target in own], rho, resampling)
-    for name, bound in zip(("ci_low", "ci_high"), bounds, strict=True):
-        for (found, _), own in zip(both, np.hsplit(bound, len(both)), strict=True):
-            found[name] = own
-    by_predictor = {
-        "predictor": np.array([predictor.name for predictor in every], object),
-        "lag": np.array([predictor.lag for predictor in every], np.int64),
-        "rho_length": plain["rho"][:, targets.index(length)],
-        "r2_length": explained_by(every, length),
-    }
+        partial, tests = _infer(every, parts, targets, targets, resampling, alpha)
     columns = plain | {f"partial_{name}": values for name, values in partial.items()}
     wanted = ~_is_itself(every, targets)
 
-    def table(part: slice) -> pd.DataFrame:
-        frame = pd.DataFrame(
-            {"target": np.repeat([target.name for target in targets], part.stop - part.start)}
-            | {name: np.tile(values[part], len(targets)) for name, values in by_predictor.items()}
-            | {name: values[part].T.ravel() for name, values in columns.items()}
-        )
-        return frame[wanted[part].T.ravel()]
+    def family(part: slice, test: MaxTest) -> Family:
+        keys = [(name, one.name, one.lag) for name in names for one in every[part]]
+        table = pd.DataFrame(keys, columns=["target", "predictor", "lag"])
+        table = table.assign(**{name: values[part].T.ravel() for name, values in columns.items()})
+        critical = dict(zip(names, test.critical(alpha), strict=True))
+        return Family(every[part], table[wanted[part].T.ravel()], test, critical)
 
-    return {
-        name: Family(table(part), test)
-        for name, part, test in zip(families, parts, tests, strict=True)
+    return list(map(family, parts, tests))
+
+
+def with_length(family: Family, length: Target) -> pd.DataFrame:
+    """Return a family's table, with each predictor's tie to the items' length."""
+    predictors = family.predictors
+    ties = {
+        "rho_length": estimate(predictors, without_controls([length])).rho[:, 0],
+        "r2_length": explained_by(predictors, length),
     }
+    place = family.table.index % max(len(predictors), 1)
+    return family.table.assign(**{name: values[place] for name, values in ties.items()})
 
 
 def explained_by(predictors: Predictors, control: Target) -> Floats:
@@ -139,9 +119,10 @@ def _infer(
     targets: Sequence[Target],
     as_tested: Sequence[Target],
     resampling: Resampling,
+    alpha: float,
 ) -> tuple[dict[str, np.ndarray], list[MaxTest]]:
     found = estimate(predictors, targets)
-    bonferroni, fdr, maxstat = np.full((3, *found.p.shape), np.nan)
+    bonferroni, fdr, maxstat, low, high = np.full((5, *found.p.shape), np.nan)
     tests = max_tests(predictors, families, as_tested, found.rho, resampling)
     for family, test in zip(families, tests, strict=True):
         p = found.p[family]
@@ -149,7 +130,7 @@ def _infer(
         bonferroni[family] = np.minimum(p * defined.sum(axis=0), 1)
         for target, members in enumerate(defined.T):
             fdr[family][members, target] = scipy.stats.false_discovery_control(p[members, target])
-        maxstat[family] = test.p
+        maxstat[family], (low[family], high[family]) = test.p, test.interval(alpha)
     return {
         "n": found.n,
         "rho": found.rho,
@@ -157,6 +138,8 @@ def _infer(
         "p_bonferroni": bonferroni,
         "p_fdr": fdr,
         "p_maxstat": maxstat,
+        "ci_low": low,
+        "ci_high": high,
     }, tests
 
 

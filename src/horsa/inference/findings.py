@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from horsa.inference.correlation import Family
 from horsa.inference.design import Floats
+from horsa.inference.guards import lacking_guards
 from horsa.inference.inputs import Inputs
-from horsa.inference.max_test import MaxTest
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.ranked import complete_rows
+from horsa.inference.ranked import Predictors, complete_rows
 from horsa.inference.resampling import FEWEST_ITEMS
+from horsa.inference.standard_errors import standard_errors
 from horsa.inference.targets import Target
 
 ALPHA = 0.05
@@ -26,25 +29,35 @@ CIRCULAR = "its pairs are made of reading times, so a link with reading would be
 Row = dict[str, Any]
 
 
-def find(
-    inputs: Inputs, targets: Sequence[Target], test: MaxTest, options: AnalysisOptions
-) -> list[Row]:
-    """Return the rows of `findings`. `test` is of `inputs.family()`, with `targets` first."""
+def judged(inputs: Inputs, targets: Sequence[Target]) -> list[int]:
+    """Return the targets that get findings. A measure counts once, and rests on its mean."""
     names = [target.name for target in targets]
-    # A measure counts once, and its finding rests on the mean.
-    judged = [k for k, name in enumerate(names) if inputs.items.variables[name].mean not in names]
-    alpha = ALPHA / max(sum(_varies(targets[k].values) for k in judged), 1)
+    return [k for k, name in enumerate(names) if inputs.items.variables[name].mean not in names]
+
+
+def shared_alpha(inputs: Inputs, targets: Sequence[Target]) -> float:
+    return ALPHA / max(sum(_varies(targets[k].values) for k in judged(inputs, targets)), 1)
+
+
+def find(
+    inputs: Inputs,
+    targets: Sequence[Target],
+    main: Family,
+    ceilings: pd.DataFrame,
+    options: AnalysisOptions,
+) -> list[Row]:
+    """Return the rows of `findings`. `targets` are the first of those that `main` was tested on."""
+    alpha, test, family = shared_alpha(inputs, targets), main.test, main.predictors
     p, (low, high) = test.p, test.interval(alpha)
-    family = inputs.family()
     predictors = pd.Index([predictor.name for predictor in family])
     circular = inputs.circular_pairs()
     rows = []
-    for column in judged:
+    for column in judged(inputs, targets):
         target = targets[column]
         for model, pairs in inputs.pairs_by_model().items():
             row: Row = {"target": target.name, "model": model, "alpha": alpha}
             own = np.flatnonzero(predictors.isin(pairs))
-            rho, own_p = test.rho[own, column], p[own, column]
+            rho, own_p = test.scores.rho[own, column], p[own, column]
             passing = own_p < alpha
             best = int(np.nan_to_num(np.where(passing, 1, 0) + np.abs(rho), nan=-1).argmax())
             chosen = family[own[best]]
@@ -58,20 +71,46 @@ def find(
             if reason := _why_untested(target, used, rho, own_p, alpha, options.resamples):
                 rows.append(row | {"status": UNTESTED, "reason": reason})
                 continue
-            # A pair that could not be tested is not ruled out, unless nothing of it is left.
-            ends = np.where(np.isnan(own_p), 1, np.maximum(-low, high)[own, column])
-            bound = ends[~np.isnan(rho)].max()
-            status = RULED_OUT if bound < options.equivalence else INCONCLUSIVE
+            observed = bound([family[k] for k in own.tolist()], target, rho)
+            corrected = corrected_bound(observed, ceilings[ceilings["target"] == target.name])
+            status = (
+                RULED_OUT if np.fmax(observed, corrected) < options.equivalence else INCONCLUSIVE
+            )
+            if passing.any():
+                reason = "; ".join(lacking_guards(inputs, target, model)) or None
+                status = PROVISIONAL if reason else HOLDS
             row |= {
-                "status": HOLDS if passing.any() else status,
+                "status": status,
+                "reason": reason,
                 "p": own_p[best],
                 "ci_low": low[own[best], column],
                 "ci_high": high[own[best], column],
-                "bound": bound,
+                "bound": observed,
+                "corrected_bound": corrected,
                 "detectable": test.detectable(alpha, own, column),
             }
             rows.append(row)
     return rows
+
+
+def bound(pairs: Predictors, target: Target, rho: Floats) -> float:
+    """Return the size that every pair's two one-sided tests rule out.
+
+    All must pass, so their number needs no correction (intersection-union; Berger, 1982).
+    """
+    error, df = (values[:, 0] for values in standard_errors(pairs, [target]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = np.arctanh(np.abs(rho)) + scipy.stats.t.isf(ALPHA, df) * error / (1 - rho**2)
+    # A pair that could not be tested is not ruled out, unless nothing of it is left.
+    return float(np.nan_to_num(np.tanh(z), nan=1)[~np.isnan(rho)].max())
+
+
+def corrected_bound(bound: float, ceiling: pd.DataFrame) -> float:
+    """Return the bound for times without noise, given the target's row of `ceilings` if any."""
+    if ceiling["partial_split_half"].isna().all():
+        return np.nan
+    # Where halves of the readers do not agree there is no ceiling, and noise rules nothing out.
+    return float(np.fmin(bound / ceiling["partial_ceiling"].item(), 1))
 
 
 def _varies(values: Floats) -> bool:

@@ -1,18 +1,32 @@
 """What the third order starts from."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from horsa.corpus.variables import ItemTable
 from horsa.errors import InputError, some_of
 from horsa.ids import match_ids
+from horsa.inference.clusters import Labels
+from horsa.inference.design import Floats
+from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictor
 from horsa.inference.sample import Sample, lagged, take_sample
+from horsa.inference.targets import Replicates, Target, make_targets
 from horsa.rounding import tie_rounding
+
+#: The kind of a study's own agreement, beside those of its rivals and baselines.
+AGREEMENT = "agreement"
+#: A predictor's kind, its baseline's seed or else 0, and its name.
+FoldKey = tuple[str, int, str]
+_FOLD_KEYS = ["kind", "seed", "predictor"]
+# More readers are taken in so many groups, which tell the variance between them well enough.
+_MOST_READER_GROUPS = 40
 
 
 def group_names(pairs: pd.DataFrame) -> pd.Series:
@@ -26,6 +40,50 @@ def mean_name(group: str) -> str:
     return f"{group}:mean"
 
 
+def in_sds(changes: NDArray[np.float32], values: Floats) -> NDArray[np.float16]:
+    """Give a predictor's changes by fold in its own SDs, for which three digits are enough."""
+    return (changes / (_sd(values) or np.inf)).clip(-1e4, 1e4).astype(np.float16)
+
+
+def _sd(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.std()) if len(known) else 0.0
+
+
+def fold_table(changes: Mapping[FoldKey, NDArray[np.float16]]) -> pd.DataFrame:
+    """Return `reference_folds`: for each predictor a row per item, and a column per fold."""
+    if not changes:
+        return pd.DataFrame(columns=_FOLD_KEYS)
+    n, count = next(iter(changes.values())).shape
+    keys = pd.DataFrame(list(changes), columns=_FOLD_KEYS).astype(
+        {"kind": "category", "seed": "int32", "predictor": "category"}
+    )
+    names = [f"fold{k + 1}" for k in range(count)]
+    folds = pd.DataFrame(np.vstack(list(changes.values())), columns=names, copy=False)
+    return pd.concat([keys.loc[keys.index.repeat(n)].reset_index(drop=True), folds], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The single readers' values of one target. Items and readers are numbered from 0."""
+
+    items: Labels
+    readers: Labels
+    values: Floats
+
+    @property
+    def count(self) -> int:
+        return int(self.readers.max()) + 1
+
+    def replicates(self, n: int) -> Replicates:
+        counts = np.bincount(self.items, minlength=n)[self.items]
+        means = np.bincount(self.items, self.values)[self.items] / counts
+        changes = np.zeros((n, min(self.count, _MOST_READER_GROUPS)))
+        own = (self.values - means) / np.sqrt(np.maximum(counts * (counts - 1), 1))
+        np.add.at(changes, (self.items, self.readers % _MOST_READER_GROUPS), own)
+        return Replicates(changes, np.arange(n))
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """The agreement of one group's pairs under one kind of baseline and one seed."""
@@ -34,6 +92,7 @@ class Baseline:
     kind: str
     seed: int
     pairs: list[Predictor]
+    mean: list[Predictor]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -62,8 +121,66 @@ class Inputs:
     def sample(self) -> Sample:
         return take_sample(self.items, spillover=self.spillover, excluded=self.excluded_sentences)
 
-    def predictors(self, table: pd.DataFrame) -> list[Predictor]:
+    def targets(self, names: Sequence[str], options: AnalysisOptions) -> list[Target]:
+        """Return some columns as targets, each with its controls, its units and its readers."""
+        return [
+            replace(target, readers=readings.replicates(len(target.values)) if readings else None)
+            for target in make_targets(self.sample, names, options)
+            for readings in [self.readings_of(target)]
+        ]
+
+    def readings_of(self, target: Target) -> Readings | None:
+        """Return None unless two or more readers have the target."""
+        readings, key = self.readings, self.items.id
+        if readings.empty or target.name not in readings:
+            return None
+        items = pd.Index(self.sample.items.table[key]).get_indexer(readings[key])
+        values = readings[target.name].to_numpy(float, na_value=np.nan)
+        kept = ~np.isnan(values + np.append(target.values, np.nan)[items])
+        readers, names = pd.factorize(readings["reader"].astype(str)[kept], sort=True)
+        return Readings(items[kept], readers, values[kept]) if len(names) > 1 else None
+
+    @cached_property
+    def _folds(self) -> dict[FoldKey, NDArray[np.float16]]:
+        table = self.reference_folds
+        if table.empty:
+            return {}
+        changes, n = table.drop(columns=_FOLD_KEYS).to_numpy(), len(self.agreement)
+        keys = table[_FOLD_KEYS].iloc[::n].itertuples(index=False, name=None)
+        return dict(zip(keys, changes.reshape(-1, n, changes.shape[1]), strict=True))
+
+    def predictors(
+        self, table: pd.DataFrame, kind: str = AGREEMENT, seed: int = 0
+    ) -> list[Predictor]:
         """Return a per-item table's columns at every lag, joined to the sample by id."""
+        columns = {
+            name: (values, self._folds.get((kind, seed, name)), _sd(values))
+            for name in table.columns.drop(self.items.id, errors="ignore")
+            for values in [table[name].to_numpy(float, na_value=np.nan)]
+        }
+        return self._at_lags(table, columns)
+
+    def means(
+        self, table: pd.DataFrame | None = None, kind: str = AGREEMENT, seed: int = 0
+    ) -> list[Predictor]:
+        """Return each group's mean over the pairs that are defined anywhere."""
+        table, columns = self.agreement if table is None else table, {}
+        for group, pairs in self.pairs_by_model().items():
+            own = table[[name for name in pairs if name in table]].dropna(axis=1, how="all")
+            changes = [
+                np.multiply(self._folds[kind, seed, name], _sd(own[name].to_numpy()), dtype="f4")
+                for name in own
+                if (kind, seed, name) in self._folds
+            ]
+            values = tie_rounding(own.mean(axis=1, skipna=False).to_numpy(float))
+            folds = sum(changes[1:], changes[0]) if changes else None
+            columns[mean_name(group)] = values, folds, 1 / max(len(changes), 1)
+        return self._at_lags(table, columns)
+
+    def _at_lags(
+        self, table: pd.DataFrame, columns: Mapping[str, tuple[Floats, Any, float]]
+    ) -> list[Predictor]:
+        """Each column has its values, its changes by fold if any, and the unit of those."""
         if table.empty:
             return []
         ids = self.items.table[self.items.id]
@@ -73,16 +190,18 @@ class Inputs:
                 f"The result's tables lack the {self.items.unit}s "
                 f"{some_of(ids.iloc[self.sample.rows[lacking]].unique())}. Run the study again."
             )
-        # A slice copies nothing, which matters for the largest tables.
-        orders = [
-            slice(None) if np.array_equal(rows, np.arange(len(table))) else rows
-            for rows in places[self.sample.rows]
-        ]
-        return [
-            Predictor(name, table[name].to_numpy(float, na_value=np.nan)[order], lag)
-            for name in table.columns.drop(self.items.id)
-            for lag, order in enumerate(orders)
-        ]
+        predictors, orders = [], places[self.sample.rows]
+        for name, (values, changes, unit) in columns.items():
+            for lag, rows in enumerate(orders):
+                folds = None
+                if changes is not None:
+                    folds = Replicates(changes, rows, unit / np.sqrt(changes.shape[1] - 1))
+                # Every item in its order needs no copy, which matters for the largest tables.
+                is_whole = np.array_equal(rows, np.arange(len(table)))
+                predictors.append(
+                    Predictor(name, values if is_whole else values[rows], lag, None, folds)
+                )
+        return predictors
 
     def features(self) -> list[Predictor]:
         table = self.sample.items.table
@@ -98,10 +217,6 @@ class Inputs:
     def family(self) -> list[Predictor]:
         """Return what is tested together against each target: every pair, and the features."""
         return [*self.predictors(self.agreement), *self.features()]
-
-    def means(self) -> list[Predictor]:
-        means = self.predictors(mean_agreement(self.agreement, self.pairs))
-        return [replace(mean, values=tie_rounding(mean.values)) for mean in means]
 
     def pairs_by_model(self) -> dict[str, list[str]]:
         by_group = self.pairs["pair"].groupby(group_names(self.pairs), sort=False)
@@ -120,17 +235,6 @@ class Inputs:
         ):
             for model, pairs in self.pairs_by_model().items():
                 if known := [name for name in pairs if name in table and table[name].count()]:
-                    yield Baseline(
-                        model, kind, seed, self.predictors(table[[self.items.id, *known]])
-                    )
-
-
-def mean_agreement(agreement: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Return the items' ids, and each group's mean over the pairs that are defined anywhere."""
-    means = {
-        mean_name(str(group)): agreement[list(names)]
-        .dropna(axis=1, how="all")
-        .mean(axis=1, skipna=False)
-        for group, names in pairs["pair"].groupby(group_names(pairs), sort=False)
-    }
-    return agreement.iloc[:, :1].assign(**means) if means else pd.DataFrame()
+                    own, name = table[[self.items.id, *known]], mean_name(model)
+                    mean = [one for one in self.means(own, kind, seed) if one.name == name]
+                    yield Baseline(model, kind, seed, self.predictors(own, kind, seed), mean)

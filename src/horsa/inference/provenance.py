@@ -32,5 +32,9 @@ class AnalysisProvenance(Recorded):
     spillover: Count
     #: The items that are in the RDMs and not in the statistics, by the reason.
     left_out: dict[str, Count]
-    #: Whether a sum was taken per word under control. In horsa 0.1.0 it was not.
-    sums_per_word: bool = True
+    #: The totals that were taken per word under control.
+    divided: list[str]
+    #: The fewest readers of a target, if they are too few for tests to speak for others.
+    few_readers: Count | None = None
+    #: What a reader must know first, where an earlier horsa computed the statistics.
+    caution: str | None = None

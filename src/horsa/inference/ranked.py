@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from horsa.inference.design import Control, Design, Floats, design_on, doubled_ranks, unit_ranks
 from horsa.inference.resampling import batches
-from horsa.inference.targets import Target
+from horsa.inference.targets import Replicates, Target
 
 Indices = NDArray[np.intp]
 
@@ -33,6 +33,8 @@ class Predictor:
     lag: int = 0
     #: Its column in the table of items, if it can be a target or a control as well.
     column: str | None = None
+    #: For what is taken against references: its changes from one fold of them to another.
+    folds: Replicates | None = None
     _latest: dict[bytes, NDArray[np.uint32]] = field(default_factory=dict, init=False, repr=False)
 
     def ranks_on(self, rows: Indices, key: bytes) -> Floats:
@@ -49,7 +51,7 @@ Predictors = Sequence[Predictor]
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """Ranks on complete items, which are sorted by unit."""
+    """Ranks, or else centred values, on complete items, which are sorted by unit."""
 
     predictors: Indices
     targets: Indices
@@ -61,6 +63,12 @@ class Ranked:
     design: Design
     #: The number of distinct texts among the rows.
     distinct: int
+    is_ranked: bool = True
+
+    @property
+    def starts(self) -> Indices:
+        """The first row of each unit."""
+        return np.flatnonzero(np.diff(self.units, prepend=-1))
 
     @property
     def cells(self) -> tuple[Indices, ...]:
@@ -74,21 +82,21 @@ class Ranked:
 
     def unexplained(self, ranks: Floats) -> Floats:
         """Return residuals of length 1, or NaN where a row is constant given the controls."""
+        return self.scaled(ranks)[0]
+
+    def scaled(self, ranks: Floats) -> tuple[Floats, Floats]:
+        """Return the same, and the lengths that they had."""
         residuals = self.design.residuals(ranks)
         left = np.vecdot(residuals, residuals)
         defined = (left > NOTHING_LEFT * np.vecdot(ranks, ranks)) & (self.df > 0)
-        residuals /= np.sqrt(np.where(defined, left, np.nan))[:, np.newaxis]
-        return residuals
-
-    def variance(self, x: Floats, y: Floats) -> Floats:
-        """Return the plug-in cluster-robust variance of each correlation of `unexplained` rows."""
-        starts = np.flatnonzero(np.diff(self.units, prepend=-1))
-        scores, x_part, y_part = (np.add.reduceat(v, starts, axis=-1) for v in (x * y, x**2, y**2))
-        influence = scores - scores.sum(axis=1, keepdims=True) * (x_part + y_part) / 2
-        return np.vecdot(influence, influence)
+        lengths = np.sqrt(np.where(defined, left, np.nan))
+        residuals /= lengths[:, np.newaxis]
+        return residuals, lengths
 
 
-def ranked_sets(predictors: Predictors, targets: Sequence[Target]) -> Iterator[Ranked]:
+def ranked_sets(
+    predictors: Predictors, targets: Sequence[Target], *, ranked: bool = True
+) -> Iterator[Ranked]:
     """Yield sets that cover each predictor and target once, if they share any item."""
     for members, column in _alike_predictors(predictors, targets):
         present = ~np.isnan(predictors[members[0]].values)
@@ -108,12 +116,23 @@ def ranked_sets(predictors: Predictors, targets: Sequence[Target]) -> Iterator[R
                 if not len(rows):
                     continue
                 if not np.array_equal(rows, ranked_rows):
-                    x = _ranks_on([predictors[index] for index in members[part]], rows)
+                    own = [predictors[index] for index in members[part]]
+                    x = _ranks_on(own, rows) if ranked else _centred(_values_on(own, rows))
                     ranked_rows = rows
-                y = unit_ranks(np.array([targets[index].explained[rows] for index in indices]))
+                values = np.array([targets[index].explained[rows] for index in indices])
+                y = unit_ranks(values) if ranked else _centred(values)
                 distinct, units = first.units.distinct(rows), first.units.labels[rows]
                 design = design_on(tuple(controls), rows, distinct)
-                yield Ranked(members[part], np.array(indices), rows, units, x, y, design, distinct)
+                cells = members[part], np.array(indices)
+                yield Ranked(*cells, rows, units, x, y, design, distinct, ranked)
+
+
+def _centred(values: Floats) -> Floats:
+    return values - values.mean(axis=1, keepdims=True)
+
+
+def _values_on(predictors: Predictors, rows: Indices) -> Floats:
+    return np.array([predictor.values[rows] for predictor in predictors])
 
 
 def _ranks_on(predictors: Predictors, rows: Indices) -> Floats:

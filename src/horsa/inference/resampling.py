@@ -15,7 +15,7 @@ FEWEST_ITEMS = 10
 FOLDS = 10
 REPEATS = 10
 _MOST_SPLITS = 50
-_SIGNS, _BOOTSTRAP, _FOLDS, _SPLITS, _NORMAL = range(5)
+_SIGNS, _FOLDS, _SPLITS, _NORMAL = 0, 2, 3, 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +50,6 @@ class Resampling:
             shape = self.count, lags, types
             self._normal[lags, types] = self._rng(_NORMAL).standard_normal(shape, np.float32)
         return self._normal[lags, types]
-
-    def multiplicities(self, units: int) -> NDArray[np.int64]:
-        """Return resamples × units: how often each is drawn, with replacement."""
-        return self._rng(_BOOTSTRAP).multinomial(units, np.full(units, 1 / units), self.count)
 
     def folds(self, units: int) -> NDArray[np.int64]:
         """Return repeats × units: the fold in which each is held out."""

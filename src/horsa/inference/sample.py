@@ -109,6 +109,6 @@ def _of_words(items: ItemTable, included: np.ndarray, spillover: int) -> Sample:
 def _places_in_texts(words: pd.DataFrame) -> Labels:
     """Give a word the code of the same word in any copy of its passage."""
     passage = (words["passage_position"] == 1).cumsum()
-    texts = words["word"].str.casefold().groupby(passage).transform(" ".join)
-    places = pd.factorize(texts)[0] * (len(words) + 1) + words["passage_position"].to_numpy()
+    texts = pd.factorize(words["word"].str.casefold().groupby(passage).agg(" ".join))[0]
+    places = texts[passage - 1] * (len(words) + 1) + words["passage_position"].to_numpy()
     return pd.factorize(places)[0]

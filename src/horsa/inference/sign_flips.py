@@ -8,7 +8,7 @@ Flips undo what a word type shares across units, so for words each resample draw
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from horsa.inference.clusters import Labels
 from horsa.inference.design import Floats
-from horsa.inference.max_test import MaxTest
+from horsa.inference.max_test import MaxTest, Scores
 from horsa.inference.ranked import NOTHING_LEFT, Predictors, Ranked, ranked_sets
 from horsa.inference.resampling import Resampling, batches
 from horsa.inference.targets import Target
@@ -51,15 +51,18 @@ def max_tests(
     family_of = np.full(len(predictors), -1)
     for number, family in enumerate(families):
         family_of[family] = number
-    observed, ss, sw, ww = np.full((4, *rho.shape), np.nan)
+    scores = Scores.untested(rho.shape)
     first = slice(0, min(resampling.count, _FLIPS_KEPT))
     kept = np.full((4, *rho.shape, first.stop), np.nan)
     strongest = np.zeros((len(families), len(targets), resampling.count))
     sets = ranked_sets(predictors, targets) if resampling.count else ()
-    for flips in resampling.ahead(
-        lambda ranked: _Flips(ranked, targets[ranked.targets[0]], resampling),
-        (ranked for ranked in sets if resampling.applies_to(ranked.distinct)),
-    ):
+
+    def prepare(ranked: Ranked) -> _Flips:
+        scores.fill(ranked, predictors, targets)
+        return _Flips(ranked, targets[ranked.targets[0]], resampling)
+
+    testable_sets = (ranked for ranked in sets if resampling.applies_to(ranked.distinct))
+    for flips in resampling.ahead(prepare, testable_sets):
         ranked, q = flips.ranked, flips.q
         parts = batches(resampling.count, min(_FLIPS_AT_ONCE, _FLIPPED_VALUES // len(ranked.rows)))
         # Given the length, a sum mostly has the ranks of its mean.
@@ -73,36 +76,18 @@ def max_tests(
                 continue
             null = flips.null_of(residuals)
             drawn = resampling.map(partial(flips.statistics, null), parts)  # runs meanwhile
-            s = np.hstack([scores.T for scores in flips.scores(residuals[:, np.newaxis])])
-            w = (q + np.add.reduceat(residuals**2, flips.starts)) / 2
-            squares = np.vecdot(s, s) + flips.type_variance(residuals[np.newaxis])[0]
             planted = flips.planting_sums(null, first).mT
             flipped = np.abs(np.vstack(list(drawn)))
             for target, tested in zip(own, testable, strict=True):
-                cells = ranked.predictors[tested], target
-                ss[cells], sw[cells] = squares[tested], np.vecdot(s, w)[tested]
-                ww[cells] = np.vecdot(w, w)[tested]
-                observed[cells] = _studentised(s.sum(axis=1), squares)[tested]
-                kept[:, *cells] = planted[:, tested]
+                kept[:, ranked.predictors[tested], target] = planted[:, tested]
                 for number, maxima in enumerate(strongest[:, target]):
                     members = tested & (family_of[ranked.predictors] == number)
                     np.maximum(maxima, flipped[:, members].max(axis=1, initial=0), out=maxima)
+    scores = replace(scores, rho=rho)
     return [
-        MaxTest(
-            rho[own],
-            observed[own],
-            np.sort(maxima, axis=1),
-            ss[own],
-            sw[own],
-            ww[own],
-            kept[:, own],
-        )
+        MaxTest(scores[own], np.sort(maxima, axis=1), kept[:, own])
         for own, maxima in zip(families, strongest, strict=True)
     ]
-
-
-def _studentised(total: Floats, squares: Floats) -> Floats:
-    return total / np.sqrt(np.maximum(squares, 1e-20))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +110,7 @@ class _Flips:
     def __init__(self, ranked: Ranked, target: Target, resampling: Resampling) -> None:
         self.ranked, n = ranked, len(ranked.rows)
         self._columns = ranked.unexplained(ranked.x).T.copy()
-        self.starts = np.flatnonzero(np.diff(ranked.units, prepend=-1))
+        self.starts = ranked.starts
         #: Predictors × units: each unit's part of a predictor's variance.
         self.q = np.column_stack(
             [np.einsum("ip,ip->p", own, own) for own in np.split(self._columns, self.starts[1:])]
@@ -171,7 +156,7 @@ class _Flips:
         else:  # the square of a unit's score is a sum over its pairs of items
             a, b, products = self._pairs
             total, squares = flipped.T @ self._columns, (flipped[a] * flipped[b]).T @ products
-        return _studentised(total, squares + self.type_variance(flipped.T))
+        return total / np.sqrt(np.maximum(squares + self.type_variance(flipped.T), 1e-20))
 
     def planting_sums(self, null: _Null, resamples: slice) -> Floats:
         """Return `MaxTest.flipped`, as sums × resamples × predictors."""

@@ -1,10 +1,11 @@
-"""Standard errors of correlations by the cluster jackknife, allowing for shared word types."""
+"""Standard errors of correlations by the cluster jackknife, with what clusters share added."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from horsa.inference.crossed import crossed_variance
 from horsa.inference.design import Floats
 from horsa.inference.ranked import Predictors, Ranked, ranked_sets
 from horsa.inference.resampling import FEWEST_ITEMS, Resampling
@@ -28,22 +29,16 @@ def standard_errors(
         if (types := targets[ranked.targets[0]].units.grouping.types) is not None:
             shared = SharedTypes(types[:, ranked.rows], ranked.units)
             by_type = type_variance(shared.covariance(np.nan_to_num(y)), shared.exposure(x))
-        jackknife = Jackknife(ranked, x)
-        for target, residuals, of_types in zip(ranked.targets, y, by_type, strict=True):
-            cells = ranked.predictors, target
-            error[cells], df[cells] = with_types(
-                jackknife.variance(residuals), of_types, jackknife.count
-            )
+        jackknife, crossed = Jackknife(ranked, x), crossed_variance(ranked, predictors, targets)
+        count = np.maximum(jackknife.count, 2)[:, np.newaxis]
+        # What all clusters share is missing from their spread, which makes that too small as well.
+        own = np.transpose([jackknife.variance(one) for one in y]) + by_type.T * count / (count - 1)
+        error[ranked.cells] = np.sqrt(variance := own + crossed.variance)
+        with np.errstate(invalid="ignore"):
+            df[ranked.cells] = variance**2 / (own**2 / (count - 1) + crossed.doubt)
 
     list(resampling.ahead(fill, ranked_sets(predictors, targets)))
     return error, df
-
-
-def with_types(by_cluster: Floats, by_type: Floats, count: Floats | float) -> tuple[Floats, Floats]:
-    """Return the standard error and its degrees of freedom, for `count` effective clusters."""
-    count = np.maximum(count, 2)
-    # What all clusters share is missing from their spread, which makes that too small as well.
-    return np.sqrt(by_cluster + by_type * count / (count - 1)), count - 1
 
 
 def _refit(basis: Floats) -> Floats:
@@ -61,7 +56,7 @@ class Jackknife:
     """Partial correlations without each cluster in turn, with the controls fitted again."""
 
     def __init__(self, ranked: Ranked, x: Floats) -> None:
-        self._x, self._starts = x, np.flatnonzero(np.diff(ranked.units, prepend=-1))
+        self._x, self._starts = x, ranked.starts
         self._rows = [slice(*span) for span in pairwise([*self._starts, x.shape[1]])]
         # What the other clusters lack of the controls, on a scale that makes it a sum of squares.
         self._refits = [_refit(ranked.design.basis[rows]) for rows in self._rows]

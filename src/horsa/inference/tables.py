@@ -46,6 +46,7 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         **_numbers("partial_rho", "p", "alpha", "ci_low", "ci_high", "bound", "detectable"),
         "signs_differ": _FLAG,
         "lag": _COUNT,
+        "corrected_bound": _NUMBER,
     },
     # One row per predictor, lag and target. `kind` is "within", "between", "feature" or "mean".
     "correlations": _CORRELATIONS,

@@ -2,21 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from horsa.corpus.variables import ItemTable
 from horsa.errors import InputError, notify, some_of
 from horsa.inference.clusters import Labels, Units, find_units
 from horsa.inference.design import Control, Floats, read_control
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.sample import Sample, lagged
+from horsa.inference.totals import Total, find_total
 from horsa.rounding import tie_rounding
 
 # Among few groups, any beyond these are tiny, and share one level of the control.
 _MOST_GROUP_LEVELS = 50
-# A mean per word hardly follows length this closely; a total does.
-_FOLLOWS_LENGTH = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """How a variable changes with the references or the readers behind it.
+
+    For any weighted sum over items, the squares of its changes add up to its variance.
+    """
+
+    #: Rows × replicates.
+    changes: NDArray[np.floating[Any]]
+    #: Each item's row.
+    places: Labels
+    scale: float = 1.0
+
+    def on(self, items: Labels) -> Floats:
+        return np.multiply(self.changes[self.places[items]], self.scale, dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +48,23 @@ class Target:
     units: Units
     #: Set where documents or passages are too few to resample. It is then a control too.
     group: Control | None = None
-    #: For a sum over an item's words: their number.
-    summed_over: Control | None = None
+    #: Set for a total over an item's parts.
+    total: Total | None = None
+    #: For a mean over readers: what each of them changes in it.
+    readers: Replicates | None = None
+
+    @property
+    def is_divided(self) -> bool:
+        length = self.total and self.total.length.name
+        return any(control.name == length for control in self.controls)
 
     @property
     def explained(self) -> Floats:
-        """The values that are regressed on the controls.
+        """The values that are regressed on the controls."""
+        return tie_rounding(self.as_explained(self.values)) if self.is_divided else self.values
 
-        A sum is a mean times the length, and additive controls cannot remove a product. Given the
-        length, the sum tells no more than the sum per word, which they can.
-        """
-        length = self.summed_over
-        if length is None or all(control.name != length.name for control in self.controls):
-            return self.values
-        return tie_rounding(self.values / length.values)
+    def as_explained(self, values: Floats) -> Floats:
+        return self.total.per_part(values) if self.total and self.is_divided else values
 
 
 def _control_names(sample: Sample, options: AnalysisOptions) -> list[str]:
@@ -83,7 +105,6 @@ def make_targets(sample: Sample, names: Sequence[str], options: AnalysisOptions)
     """Give each named column its controls, of which it is never one itself, and its units."""
     items, grouping = sample.items, sample.grouping
     controls = _read_controls(sample, options)
-    length = read_control(items.table[items.length], categorical=False)
     units_of: dict[bytes, tuple[Units, Control | None]] = {}
     targets = []
     for name in names:
@@ -97,13 +118,24 @@ def make_targets(sample: Sample, names: Sequence[str], options: AnalysisOptions)
         own = [control for control in controls if control.name != name]
         if group and all(control.name != group.name for control in own):
             own.append(group)
-        summed_over = length if items.variables[name].form == "sum" else None
-        targets.append(Target(name, values, tuple(own), units, group, summed_over))
+        targets.append(Target(name, values, tuple(own), units, group, total_of(items, name)))
     return targets
 
 
-def report_doubts(sample: Sample, targets: Sequence[str]) -> None:
-    """Tell of unknown groups, of copies, and of targets that look like sums and do not say so."""
+def total_of(items: ItemTable, name: str) -> Total | None:
+    """What horsa made says how it was made. Of any other column, only its values can tell."""
+    variable, length = (
+        items.variables[name],
+        read_control(items.table[items.length], categorical=False),
+    )
+    is_supplied = name == "surprisal" and not variable.unit
+    if variable.mean or variable.form == "mean" or (variable.role == "feature" and not is_supplied):
+        return Total(length) if variable.form == "sum" else None
+    return find_total(_numbers(items.table[name]), length) if items.unit == "sentence" else None
+
+
+def report_doubts(sample: Sample, targets: Sequence[Target]) -> None:
+    """Tell of unknown groups, of copies, and of totals that were told by their values."""
     items, grouping = sample.items, sample.grouping
     table, item, group = items.table, grouping.item, grouping.group
     if grouping.groups is not None and (
@@ -115,16 +147,12 @@ def report_doubts(sample: Sample, targets: Sequence[str]) -> None:
             f"Of {len(table):,} {item}s, {copies:,} repeat an earlier text. Tests and intervals "
             f"keep the copies of a text together.{_reader_hint(table, grouping.texts)}"
         )
-    for name in targets if grouping.sentences is None else ():
-        variable = items.variables[name]
-        if variable.form is None and variable.role != "feature" and name != items.length:
-            both = table[[name, items.length]].astype("Float64").astype(float)
-            if (rho := both.corr("spearman", min_periods=20).iloc[0, 1]) > _FOLLOWS_LENGTH:
-                notify(
-                    f"{name} rises with sentence length (ρ {rho:.2f}) as a total over the words "
-                    "would. The controls cannot remove length from a total, so if it is one, call "
-                    f"the column {name}_sum."
-                )
+    for target in targets:
+        if target.is_divided and items.variables[target.name].form != "sum":
+            notify(
+                f"{target.name} grows with sentence length as a total over the words "
+                "does. Under control it is taken per word."
+            )
 
 
 def _reader_hint(table: pd.DataFrame, texts: Labels) -> str:
@@ -153,6 +181,9 @@ def _read_controls(sample: Sample, options: AnalysisOptions) -> list[Control]:
             continue
         if not pd.api.types.is_numeric_dtype(column) and name not in options.categorical:
             _report_doubtful_categories(name, pd.Series(column.dropna().unique(), dtype="str"))
+        is_feature = sample.items.variables[name].role == "feature" and not control.categorical
+        if is_feature and sample.items.length in names and (total := total_of(sample.items, name)):
+            control = Control(name, tie_rounding(total.per_part(control.values)))
         controls.append(control)
     return controls
 

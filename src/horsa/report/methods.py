@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from horsa.corpus.word_items import has_context
 from horsa.encoders.provenance import ModelProvenance
 from horsa.features.provenance import FeatureProvenance
+from horsa.inference.findings import PROVISIONAL
 from horsa.inference.resampling import FOLDS, REPEATS
 from horsa.report.citations import Source, hub_address, paper_of
 from horsa.report.grid import comparison_name
 from horsa.report.targets import (
-    UNDIVIDED_SUMS,
     control_labels,
-    controlled_sums,
     controls_of,
     main_targets,
     prose_name,
@@ -24,6 +23,10 @@ from horsa.rsa.distances import PRECOMPUTED
 PAPER = (
     "Abdou, M., Kulmizev, A., Hill, F., Low, D. M., and Søgaard, A. (2019). Higher-order "
     "Comparisons of Sentence Encoder Representations. EMNLP-IJCNLP."
+)
+_BOUNDS = (
+    "Berger, R. L. (1982). Multiparameter Hypothesis Testing and Acceptance Sampling. "
+    "Technometrics, 24(4)."
 )
 _DISTANCES = {
     "correlation": "correlation distance (1 − Pearson's r)",
@@ -70,6 +73,7 @@ def references(result: Result) -> list[str]:
     sources: list[Source] = [*about.models.values(), *about.features.values()]
     cited += [paper.reference for source in sources if (paper := paper_of(source))]
     cited += [feature.citation for feature in about.features.values()]
+    cited += [_BOUNDS] * ("Berger, 1982" in " ".join(_statistics(result)))
     return list(dict.fromkeys([PAPER, *map(str, filter(None, cited))]))
 
 
@@ -277,24 +281,32 @@ def _statistics(result: Result) -> Iterable[str]:
             "numeric controls entered as natural cubic splines on their ranks, and no variable "
             "was its own control."
         )
-    if controlled_sums(result):
-        done = "Under control, summed measures were divided by the number of words."
-        yield done if analysis.sums_per_word else UNDIVIDED_SUMS
+    if set(analysis.divided) & set(targets):
+        yield "Under control, totals over a sentence's words were divided by the number of words."
     if analysis.resamples:
         tests = "Max-statistic permutation tests"
         if result.unit == "word":
-            tests = "Max-t tests with standard errors clustered by passage and word type,"
+            tests = "Max-t tests, with standard errors clustered by passage and word type,"
         yield (
-            f"{tests} and 95% intervals used {analysis.resamples:,} "
-            f"resamples (seed {analysis.seed}). {analysis.rule}"
+            f"{tests} used {analysis.resamples:,} resamples (seed {analysis.seed}). {analysis.rule}"
         )
     if analysis.resamples and not result.findings.empty:
         yield (
-            f"A link held if its {'controlled, ' * bool(controls)}max-statistic p was below "
+            f"A link passed if its {'controlled, ' * bool(controls)}max-statistic p was below "
             f"{describe_threshold(result)}. The same threshold marks significance in the tables."
         )
     else:
         yield f"The threshold for significance was {describe_threshold(result)}."
+    if analysis.caution:
+        yield analysis.caution
+    elif analysis.resamples:
+        yield (
+            "Intervals inverted these tests, and so hold for all predictors at once. Bounds came "
+            "from two one-sided jackknife tests of every pair at 0.05 (Berger, 1982)."
+        )
+    provisional = result.findings[result.findings["status"] == PROVISIONAL]
+    for reason in provisional["reason"].unique():
+        yield f"A link that passed was only provisional, since {reason}."
     if not result.gains.empty:
         likelihood = ", and Gaussian log-likelihood" * bool(result.gains["delta_ll"].count())
         yield (

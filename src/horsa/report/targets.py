@@ -10,11 +10,6 @@ from horsa.result.result import Result
 
 _LONGEST_NAME = 20
 
-UNDIVIDED_SUMS = (
-    "The controlled values of summed measures are from horsa 0.1.0, which left sentence length in "
-    "them, and are not valid. Result.analyze() or `horsa run` on the study file corrects them."
-)
-
 
 def length_of(result: Result) -> str:
     """Name the column of the items' own length."""
@@ -125,17 +120,3 @@ def describe_controls(result: Result, targets: list[str]) -> str:
     if not (listed := ", ".join(control_labels(result, targets))):
         return "No controls were used."
     return f"Controlled: partial ρ given {listed} (no variable is its own control)."
-
-
-def is_controlled_sum(result: Result, target: str) -> bool:
-    """Tell a sum over words that has the number of words as a control."""
-    is_sum = result.provenance.variables[target].form == "sum"
-    return is_sum and length_of(result) in controls_of(result, target)
-
-
-def controlled_sums(result: Result) -> list[str]:
-    return [target for target in main_targets(result) if is_controlled_sum(result, target)]
-
-
-def has_undivided_sums(result: Result) -> bool:
-    return not result.provenance.analysis.sums_per_word and bool(controlled_sums(result))

@@ -15,7 +15,7 @@ from horsa.recorded import Lacking, Recorded
 from horsa.settings.groups import Settings
 
 #: Raise this when a stored table or the manifest changes, and add to `migration`.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 REMEDY = "Restore it from a copy, or repeat the study with `horsa run` on its study.toml."
 
 

@@ -1,4 +1,4 @@
-"""Results of format 1, brought up to today's form. Every stored value is kept."""
+"""Results of earlier formats, brought up to today's form. Every stored value is kept."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,23 +9,26 @@ import pandas as pd
 
 from horsa.corpus.variables import ItemTable
 from horsa.errors import quietly
-from horsa.inference.correlation import estimate, explained_by
-from horsa.inference.findings import UNTESTED, find
+from horsa.inference.correlation import correlate, explained_by
+from horsa.inference.findings import UNTESTED, find, shared_alpha
 from horsa.inference.inputs import Inputs
 from horsa.inference.ranked import Predictors
 from horsa.inference.resampling import Resampling
-from horsa.inference.sign_flips import max_test
 from horsa.inference.tables import COLUMNS, make_table
 from horsa.inference.targets import Target, make_targets
-from horsa.result.manifest import Manifest, damaged
+from horsa.result.manifest import FORMAT_VERSION, Manifest, damaged
 from horsa.result.observations import Observations
 from horsa.result.tables import OBSERVED, Tables, no_rows
 from horsa.result.third_order import inference_inputs
 from horsa.runtime.threads import thread_pool
 from horsa.settings.groups import Settings
 
-LATER_TABLES = ("findings", "words", "zscored_agreement", "length_free_agreement")
-#: The settings that did not exist yet, with the values that give what was done.
+#: The tables that each format added.
+_NEW_TABLES = {
+    2: ("findings", "words", "zscored_agreement", "length_free_agreement"),
+    3: ("reference_folds",),
+}
+#: The settings that format 1 lacks, with the values that give what was done.
 _LATER_SETTINGS = {
     "start_token": False,
     "unit": "sentence",
@@ -46,11 +49,48 @@ _NOT_VALID = (
     "horsa 0.1.0 did not test these data as today's does; Result.analyze() or `horsa run` on the "
     "study file tests them again"
 )
-_TESTED = ["p", "ci_low", "ci_high", "bound", "detectable"]
+_TESTED = ["p", "ci_low", "ci_high", "bound", "corrected_bound", "detectable"]
+_CAUTION = (
+    "horsa {} computed these statistics, with other controls, tests and intervals than today's: "
+    "its links can be false, and the intervals of its correlations and gains are 95% ones that do "
+    "not allow for picking the best. Result.analyze() gives today's statistics, and `horsa run` on "
+    "the study file adds today's guards."
+)
+_UNDIVIDED_SUMS = (
+    " The controlled values of summed measures still hold sentence length, and are not valid."
+)
+
+
+def later_tables(version: int) -> list[str]:
+    return [name for added, names in _NEW_TABLES.items() if added > version for name in names]
 
 
 def upgrade_manifest(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Add the keys that format 1 lacks. Damage is passed over, for `check_manifest` to name."""
+    """Add the keys that its format lacks. Damage is passed over, for `check_manifest` to name."""
+    if manifest.get("format_version") == 1:
+        manifest = _from_format_1(manifest, path)
+    return _from_format_2(manifest) if manifest.get("format_version") in (1, 2) else manifest
+
+
+def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
+    analysis, variables = _part(manifest, "analysis"), _part(manifest, "variables")
+    sums = [
+        name
+        for name, controls in _part(analysis, "controls").items()
+        if _part(variables, name).get("form") == "sum" and "n_words" in str(controls)
+    ]
+    were_divided = analysis.pop("sums_per_word", True)
+    computed = _part(manifest, "reanalysed") or manifest
+    analysis["divided"] = sums if were_divided else []
+    analysis["caution"] = _CAUTION.format(computed.get("horsa_version"))
+    analysis["caution"] += _UNDIVIDED_SUMS * bool(sums and not were_divided)
+    for label in _part(manifest, "models"):
+        if (model := _part(manifest["models"], label)).get("kind") == "elmo":
+            model["causal"] = False
+    return manifest
+
+
+def _from_format_1(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
     settings, analysis = _part(manifest, "settings"), _part(manifest, "analysis")
     settings |= _LATER_SETTINGS
     analysis |= {"n_items": analysis.get("n_sentences"), "group": "document"}
@@ -73,8 +113,12 @@ def upgrade_manifest(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
         yngve["summary"] = settings.get("yngve")
     # These stand in until the table of sentences is read.
     named = pd.DataFrame(columns=list(dict.fromkeys(_named_columns(manifest))))
-    variables = ItemTable.describe("sentence", named).variables
+    variables = _described(ItemTable.describe("sentence", named))
     return manifest | {"items": {"unit": "sentence", "context": "none"}, "variables": variables}
+
+
+def _described(items: ItemTable) -> dict[str, Any]:
+    return {name: one.model_dump(exclude_unset=True) for name, one in items.variables.items()}
 
 
 def _part(table: dict[str, Any], key: str) -> dict[str, Any]:
@@ -92,11 +136,25 @@ def _pinned(spec: str, revision: str) -> str:
     return spec if Path(spec).is_absolute() else f"{spec.partition('@')[0]}@{revision}"
 
 
-def upgrade_tables(manifest: dict[str, Any], stored: Tables) -> tuple[dict[str, Any], Tables]:
+def upgrade_tables(
+    manifest: dict[str, Any], stored: Tables
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """Add the tables and columns that its format lacks."""
+    version = manifest["format_version"]
+    tables = {**stored, **{name: no_rows() for name in later_tables(version)}}
+    if version == 1:
+        manifest, tables = _with_findings(manifest, tables)
+    if version < FORMAT_VERSION:
+        tables |= {name: make_table(name, tables[name]) for name in COLUMNS}
+    return manifest | {"format_version": FORMAT_VERSION}, tables
+
+
+def _with_findings(
+    manifest: dict[str, Any], tables: dict[str, pd.DataFrame]
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """Add `findings` and `r2_length`, which follow from the stored agreement and sentences."""
     provenance = Manifest.model_validate(manifest)
     settings = Settings.restored(provenance.settings)
-    tables = {**stored, **{name: no_rows() for name in LATER_TABLES}}
     observed = {name: tables[name] for name in OBSERVED}
     observations = Observations(unit="sentence", covariates=provenance.covariates, **observed)
     inputs = inference_inputs(observations, tables, provenance, settings)
@@ -105,15 +163,12 @@ def upgrade_tables(manifest: dict[str, Any], stored: Tables) -> tuple[dict[str, 
         names = [*provenance.analysis.targets, inputs.items.length]
         *targets, length = make_targets(inputs.sample, names, options)
         resampling = Resampling(count=options.resamples, seed=options.seed)
-        test = max_test(family, targets, estimate(family, targets).rho, resampling)
-        tables["findings"] = make_table("findings", find(inputs, targets, test, options))
+        (tested,) = correlate([family], targets, resampling, shared_alpha(inputs, targets))
+        found = find(inputs, targets, tested, tables["ceilings"], options)
+        tables["findings"] = make_table("findings", found)
         tables |= _with_shares_of_length(tables, inputs, family, length)
-    tables |= {name: make_table(name, tables[name]) for name in COLUMNS}
     _withdraw_what_differs(tables["findings"], tables["correlations"])
-    variables = {
-        name: v.model_dump(exclude_unset=True) for name, v in inputs.items.variables.items()
-    }
-    return manifest | {"variables": variables}, tables
+    return manifest | {"variables": _described(inputs.items)}, tables
 
 
 def _with_shares_of_length(

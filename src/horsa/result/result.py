@@ -12,6 +12,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from horsa.errors import InputError
 from horsa.files.tables import Hints
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
@@ -65,6 +66,8 @@ class Result:
         `baseline`, `seed`, the id, then one column per pair that has a baseline.
     row_means, row_sds : DataFrame
         The id, then one column per layer: the mean and SD of the item's distances.
+    reference_folds : DataFrame
+        For the tests: how each column of those tables changes between folds of the references.
     neighbors : DataFrame
         `layer` (its name), `sentence` or `word`, `rank` (1 to 10), `neighbor` and `distance`.
         Items are given by their row numbers.
@@ -99,6 +102,7 @@ class Result:
     words: pd.DataFrame = field(default_factory=no_rows)
     zscored_agreement: pd.DataFrame = field(default_factory=no_rows)
     length_free_agreement: pd.DataFrame = field(default_factory=no_rows)
+    reference_folds: pd.DataFrame = field(default_factory=no_rows)
 
     @property
     def verdict(self) -> str:
@@ -134,9 +138,16 @@ class Result:
             changes["sample_seed"] = first_seed  # the study file must repeat its draws
         settings = Settings.restored(stored, **changes, threads=threads)
         stored = stored | {name: settings.stored()[name] for name in changes}
+        circular = [label for label, model in self.provenance.models.items() if model.circular]
+        if circular and set(stored["exclude_readers"]) != set(self.provenance.excluded.readers):
+            raise InputError(
+                f"The model {circular[0]} is made of the readers' times, so other readers need a "
+                "new run. Give the result's study.toml to horsa.run, with --exclude-readers."
+            )
         observations = self._observations()
         if "covariates" in options:
-            observations = observations.with_covariates(covariates, Hints.of({"options": stored}))
+            hints = Hints.of({"options": stored, "counts": self.provenance.corpus.counts})
+            observations = observations.with_covariates(covariates, hints)
         observations = observations.with_exclusions(settings)
         manifest, tables = third_order(
             observations, self._tables(), self.provenance, settings, stored, silent

@@ -54,12 +54,11 @@ def read_result(folder: Path) -> tuple[dict[str, Any], Tables]:
     path = folder / MANIFEST
     with holding_result(folder):
         manifest = _stored_manifest(folder)
-        is_old = manifest.get("format_version") == 1
-        if is_old:
-            manifest = migration.upgrade_manifest(manifest, path)
+        version = manifest.get("format_version", FORMAT_VERSION)
+        manifest = migration.upgrade_manifest(manifest, path)
         checked = check_manifest(manifest, path)
         check_settings(checked.settings, path)
-        names = [name for name in TABLES if not (is_old and name in migration.LATER_TABLES)]
+        names = [name for name in TABLES if name not in migration.later_tables(version)]
         if lacking := [name for name in names if name not in checked.tables]:
             raise damaged(path, f"tables.{lacking[0]}")
         tables = {
@@ -68,10 +67,9 @@ def read_result(folder: Path) -> tuple[dict[str, Any], Tables]:
     if lacking := [label for label in tables["layers"]["model"] if label not in checked.models]:
         raise damaged(path, f"models.{lacking[0]}")
     del manifest["tables"], manifest["files"]
-    if is_old:
-        return migration.upgrade_tables(manifest, tables)
+    manifest, tables = migration.upgrade_tables(manifest, tables)
     items = tables["words" if checked.items.unit == "word" else "sentences"]
-    if lacking := [name for name in items if name not in (*checked.variables, EXCLUDED)]:
+    if lacking := [name for name in items if name not in (*manifest["variables"], EXCLUDED)]:
         raise damaged(path, f"variables.{lacking[0]}")
     return manifest, tables
 

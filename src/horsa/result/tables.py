@@ -19,7 +19,7 @@ RIVALS = {
 }
 SECOND_ORDER = (
     *("layers", "pairs", "agreement", "baseline_agreement", *RIVALS.values()),
-    *("neighbors", "rsm"),
+    *("reference_folds", "neighbors", "rsm"),
 )
 TABLES = (*OBSERVED, *SECOND_ORDER, *COLUMNS)
 

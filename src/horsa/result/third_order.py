@@ -4,7 +4,8 @@ import time
 from functools import partial
 from typing import Any
 
-from horsa.errors import InputError, collect_notices, notify, some_of
+from horsa.errors import InputError, collect_notices, some_of
+from horsa.features.provenance import FeatureProvenance
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import Inputs
 from horsa.result.kept_analysis import kept_analysis
@@ -30,6 +31,12 @@ def inference_inputs(
         agreement=tables["agreement"],
         rivals={kind: tables[name] for kind, name in RIVALS.items()},
         baseline_agreement=tables["baseline_agreement"],
+        reference_folds=tables["reference_folds"],
+        seeing_ahead=[
+            label
+            for label, model in run.models.items()
+            if model.causal is False and observations.unit == "word"
+        ],
         circular=[label for label, model in run.models.items() if model.circular],
         excluded_sentences=settings.selection.exclude_sentences,
         spillover=settings.analysis.spillover,
@@ -48,13 +55,13 @@ def third_order(
 ) -> tuple[dict[str, Any], Tables]:
     """Return a result's manifest and all its tables, given those of the second order."""
     start, selection = time.perf_counter(), settings.selection
+    supplied = dict.fromkeys(observations.guards, FeatureProvenance(supplied=True))
+    run = run.model_copy(update={"features": run.features | supplied | run.features})
     with collect_notices() as notices:
         inputs = inference_inputs(observations, tables, run, settings)
         threads = settings.machine.threads
         compute = partial(analyze, inputs, settings.analysis, progress=progress, threads=threads)
         found = kept_analysis(inputs, settings.analysis, compute) if cache else compute()
-        for label in inputs.circular if selection.exclude_readers else ():
-            notify(f"The model {label} still holds the excluded readers; --where leaves them out.")
     lasting = [notice for notice in run.notices if notice not in run.analysis_notices]
     own = [
         n for n in dict.fromkeys([*observations.covariates.notices, *notices]) if n not in lasting

@@ -8,7 +8,7 @@ threads nor a restart changes a bit of the result.
 
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -31,6 +31,12 @@ MOST_BLOCK_ROWS = 3072
 SLAB_BYTES = 200_000_000
 _RANKED_AT_ONCE = 1 << 17  # values; they and their keys stay in the processor's cache
 _COMPARED_AT_ONCE = 64  # rows
+FOLDS = 10
+# A smaller fold's τ is too coarse. A larger one costs time, and tells little more.
+_FEWEST_IN_FOLD, _MOST_IN_FOLD = 4, 101
+_DESCRIBED = ("mean", "sd", "neighbor", "neighbor_distance")
+#: The arrays of a job that are items × layers.
+OF_LAYERS = (*_DESCRIBED, "tied_pairs")
 
 
 def reference_items(n: int, sample: int | None, seed: int) -> NDArray[np.intp]:
@@ -42,6 +48,23 @@ def reference_items(n: int, sample: int | None, seed: int) -> NDArray[np.intp]:
     if sample is None or sample >= n - 1:
         return np.arange(n)
     return np.random.default_rng(seed).choice(n, sample + 1, replace=False).astype(np.intp)
+
+
+def cut_into_folds(
+    references: NDArray[np.intp], clusters: NDArray[np.intp], seed: int
+) -> tuple[NDArray[np.intp], ...]:
+    """Return equal, separate parts of the references; none if these are too few.
+
+    How an item's agreement differs between them shows how much it owes to the choice of
+    references. Those of one cluster are alike, so a fold takes its clusters whole where it can.
+    """
+    count = min(FOLDS, len(references) // _FEWEST_IN_FOLD)
+    if count < 2:
+        return ()
+    turn = np.random.default_rng([seed, FOLDS]).permutation(clusters.max() + 1)
+    in_turn = references[np.lexsort([references, turn[clusters[references]]])]
+    size = min(len(references) // count, _MOST_IN_FOLD)
+    return tuple(part[:size] for part in np.array_split(in_turn, count))
 
 
 def check_comparison(comparison: str, row_length: int, unit: str) -> None:
@@ -73,6 +96,7 @@ class AgreementJob:
     threads: int | None = None
     #: Is shown a layer's number and its whole matrix, where one slab holds that; not to keep.
     on_whole: Callable[[int, NDArray[np.float64]], None] | None = None
+    folds: tuple[NDArray[np.intp], ...] = ()
 
     @property
     def row_length(self) -> int:
@@ -119,7 +143,23 @@ class AgreementJob:
         for done, _ in enumerate(in_threads(compare, parts, self.threads)):
             if advance:
                 advance(0.7 + 0.3 * done / len(parts))
-        return {**found, "tied_pairs": rows.ranking.tied_pairs.T}
+        return {**found, "tied_pairs": rows.ranking.tied_pairs.T, **self._by_fold(block)}
+
+    def _by_fold(self, block: slice) -> Arrays:
+        """Return items × columns × folds: changes that are as large as the references' own error.
+
+        A mean over m references varies n / m times as much as one over all n.
+        """
+        if not self.folds:
+            return {}
+        share = (len(self.folds[0]) - 1) / self.row_length
+        each = [replace(self, references=f, folds=(), on_whole=None)(block) for f in self.folds]
+        changes = {}
+        for name in ("agreement", "mean", "sd"):
+            values = np.stack([found[name] for found in each], axis=-1, dtype=np.float32)
+            values -= values.mean(axis=-1, keepdims=True)
+            changes[f"{name}_by_fold"] = np.nan_to_num(values * share**0.5, copy=False)
+        return changes
 
     def _rank_slab(
         self, layer: int, slab: slice, offset: int, rows: RankedRows, found: Arrays, room: Any
@@ -149,9 +189,6 @@ class AgreementJob:
                 columns,
                 *(found[name][target, layer] for name in _DESCRIBED),
             )
-
-
-_DESCRIBED = ("mean", "sd", "neighbor", "neighbor_distance")
 
 
 def _slab_rows(space: Space, row_length: int) -> int:

@@ -81,6 +81,7 @@ class SecondOrder:
         *,
         comparison: str,
         references: NDArray[np.intp],
+        folds: tuple[NDArray[np.intp], ...] = (),
         stage: str = "Agreement",
         rankings: dict[str, Ranking] | None = None,
     ) -> list[Arrays]:
@@ -93,15 +94,15 @@ class SecondOrder:
         is_here = self.work.runner is run_here
         threads = self.work.threads if is_here else 1  # Dask runs a block on each of its threads
         jobs = [
-            AgreementJob(tuple(one.space for one in own), numbers, comparison, references, threads)
-            for own in variants
+            AgreementJob(spaces, numbers, comparison, references, threads, folds=folds)
+            for spaces in (tuple(one.space for one in own) for own in variants)
         ]
         if rankings is not None and is_here:
             jobs[0] = replace(jobs[0], on_whole=partial(_keep_ranking, rankings, list(number)))
         blocks = jobs[0].blocks()
         pieces: list[Any] = [(variant, block) for variant in range(len(jobs)) for block in blocks]
         common = [
-            fingerprint(list(map(self._key, own)), numbers, comparison, references)
+            fingerprint(list(map(self._key, own)), numbers, comparison, references, *folds)
             for own in variants
         ]
         keys = [fingerprint(common[variant], block.start, block.stop) for variant, block in pieces]

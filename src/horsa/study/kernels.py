@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from horsa.inference.clusters import Grouping, Units
 from horsa.inference.design import Control
-from horsa.inference.intervals import bootstrap_half_widths
 from horsa.inference.ranked import Predictor
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test
@@ -88,7 +87,6 @@ def _use_statistics(values: NDArray[np.float64]) -> None:
     units = Units(labels, "runs", 1, 1.0, grouping)
     predictors, targets = [Predictor("x", x)], [Target("y", y, (Control("c", control),), units)]
     resampling = Resampling(count=2, seed=0)
-    bootstrap_half_widths(predictors, targets, resampling)
     max_test(predictors, targets, np.zeros((1, 1)), resampling)
 
 

@@ -1,7 +1,7 @@
 """From checked models to the tables of the first and second order."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from horsa.corpus.items import Items, id_column
 from horsa.encoders.checked import CheckedModel
 from horsa.errors import InputError, notify
-from horsa.rsa.agreement import check_comparison, reference_items
+from horsa.inference.inputs import AGREEMENT, FoldKey, fold_table, in_sds
+from horsa.result.tables import RIVALS
+from horsa.rsa.agreement import OF_LAYERS, check_comparison, cut_into_folds, reference_items
 from horsa.rsa.kernel.ranks import Ranking
 from horsa.rsa.rsm import BY_RANKS, MOST_ITEMS, RsmPart, check_rsm_comparison, rsm_items
 from horsa.rsa.second_order import Prepared, SecondOrder, report_undefined
@@ -25,11 +27,11 @@ from horsa.study.pairs import is_within_models
 
 _NOTABLE_TIES = 0.01
 
-#: The normalisations whose result may stand beside a study's own: its table, and its layers.
+#: The normalisations whose result may stand beside a study's own: its kind, and its layers.
 _BESIDE = {
-    "center": ("centered_agreement", "centred layers"),
-    "zscore": ("zscored_agreement", "z-scored layers"),
-    "length": ("length_free_agreement", "length taken out of the layers"),
+    "center": ("centered", "centred layers"),
+    "zscore": ("zscored", "z-scored layers"),
+    "length": ("length_free", "length taken out of the layers"),
 }
 
 Columns = dict[str, NDArray[Any]]
@@ -45,6 +47,17 @@ class _Found:
     baselines: dict[tuple[str, int], Columns] = field(default_factory=lambda: defaultdict(dict))
     layers: dict[str, Arrays] = field(default_factory=dict)
     rsm: dict[str, RsmPart] = field(default_factory=dict)
+    folds: dict[FoldKey, NDArray[np.float16]] = field(default_factory=dict)
+
+    def columns(
+        self, arrays: Arrays, name: str, predictors: Iterable[str], kind: str, seed: int = 0
+    ) -> Columns:
+        """Return one of the arrays by its columns' names, and keep how those change by fold."""
+        columns = dict(zip(predictors, arrays[name].T, strict=True))
+        for k, (predictor, values) in enumerate(columns.items()):
+            if (changes := arrays.get(f"{name}_by_fold")) is not None:
+                self.folds[kind, seed, predictor] = in_sds(changes[:, k], values)
+        return columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +85,15 @@ class LayerAnalysis:
     def _references(self) -> NDArray[np.intp]:
         sample, seed = self.settings.geometry.sample, self.settings.sample_seed
         return reference_items(len(self.items), sample, seed)
+
+    @property
+    def _folds(self) -> tuple[NDArray[np.intp], ...]:
+        if self.settings.geometry.comparison == "mutual-knn":  # which is no mean over references
+            return ()
+        table = self.items.table
+        groups = table.get("passage" if self.items.unit == "word" else "document", table.index)
+        clusters = pd.factorize(groups, use_na_sentinel=False)[0]
+        return cut_into_folds(self._references, clusters, self.settings.sample_seed)
 
     @property
     def _rsm_items(self) -> NDArray[np.intp]:
@@ -109,8 +131,9 @@ class LayerAnalysis:
             "layers": self._described_layers(layers),
             "pairs": self.pairs,
             "agreement": agreement,
-            **{table: self._no_rows() for table, _ in _BESIDE.values()},
-            **{_BESIDE[name][0]: self._by_pair(own) for name, own in found.agreement.items()},
+            **{RIVALS[kind]: self._no_rows() for kind, _ in _BESIDE.values()},
+            **{RIVALS[_BESIDE[how][0]]: self._by_pair(own) for how, own in found.agreement.items()},
+            "reference_folds": fold_table(found.folds),
             "baseline_agreement": self._baseline_table(found.baselines),
             "row_means": self._by_item({name: own["mean"] for name, own in layers.items()}),
             "row_sds": self._by_item({name: own["sd"] for name, own in layers.items()}),
@@ -145,16 +168,20 @@ class LayerAnalysis:
                 rankings=rankings if shares and not shelf else None,
             )
         for normalize, own in zip(variants, arrays, strict=True):
-            found.agreement[normalize] |= dict(zip(pairs["pair"], own["agreement"].T, strict=True))
+            kind = AGREEMENT if normalize == geometry.normalize else _BESIDE[normalize][0]
+            found.agreement[normalize] |= found.columns(own, "agreement", pairs["pair"], kind)
+        for name in ("mean", "sd"):
+            found.columns(arrays[0], name, [layer.name for layer in layers], f"row_{name}")
         with work.timed("rsm"):
             for k, layer in enumerate(layers):
-                rows = {key: own[:, k] for key, own in arrays[0].items() if key != "agreement"}
+                rows = {key: arrays[0][key][:, k] for key in OF_LAYERS}
                 found.layers[layer.name] = rows | {"first_copy": layer.space.first_copy}
                 part = order.rsm_part(layer, self._rsm_items, geometry.rsm_comparison, shelf)
                 found.rsm[layer.name] = replace(part, ranking=rankings.get(layer.name))
         with work.timed("baselines"):
             for kind, seed in self._baseline_runs():
-                found.baselines[kind, seed] |= self._baseline(group, trained, order, kind, seed)
+                columns = self._baseline(group, trained, order, found, kind, seed)
+                found.baselines[kind, seed] |= columns
 
     def _prepared(self, source: CheckedModel, order: SecondOrder) -> list[Prepared]:
         layers = source.encode(order.work)
@@ -175,6 +202,7 @@ class LayerAnalysis:
             zip(pairs["name_a"], pairs["name_b"], strict=True),
             comparison=self.settings.geometry.comparison,
             references=self._references,
+            folds=self._folds,
             rankings=rankings,
             stage=f"Agreement in {group[0].label}{remark}"
             if self.by_model
@@ -191,6 +219,7 @@ class LayerAnalysis:
         group: Sequence[CheckedModel],
         trained: Mapping[str, list[Prepared]],
         order: SecondOrder,
+        found: _Found,
         kind: str,
         seed: int,
     ) -> Columns:
@@ -206,7 +235,7 @@ class LayerAnalysis:
             else:
                 layers += trained[source.label]
         (arrays,) = self._agreement(order, [layers], pairs, group, f" ({kind}, seed {seed})")
-        return dict(zip(pairs["pair"], arrays["agreement"].T, strict=True))
+        return found.columns(arrays, "agreement", pairs["pair"], kind, seed)
 
     def _baseline_table(self, runs: Mapping[tuple[str, int], Columns]) -> pd.DataFrame:
         for kind in dict.fromkeys(kind for (kind, _), columns in runs.items() if not columns):

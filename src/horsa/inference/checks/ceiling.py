@@ -8,6 +8,7 @@ import pandas as pd
 
 from horsa.inference.correlation import estimate
 from horsa.inference.design import Floats
+from horsa.inference.inputs import Readings
 from horsa.inference.ranked import Predictor
 from horsa.inference.resampling import Resampling
 from horsa.inference.targets import Target
@@ -15,22 +16,16 @@ from horsa.rounding import tie_rounding
 
 
 def ceiling_row(
-    readings: pd.DataFrame, ids: pd.Index, target: Target, resampling: Resampling
+    readings: Readings | None, target: Target, resampling: Resampling
 ) -> dict[str, Any] | None:
-    """Return a target's reliability, raw and controlled; None if under two readers have it."""
-    if target.name not in readings:
+    """Return a target's reliability, raw and controlled, if several readers have it."""
+    if readings is None:
         return None
-    items = ids.get_indexer(readings[ids.name])
-    values = readings[target.name].to_numpy(float, na_value=np.nan)
-    kept = (items >= 0) & ~np.isnan(values + target.values[items])
-    items, values = items[kept], values[kept]
-    readers, names = pd.factorize(readings["reader"].astype(str)[kept], sort=True)
-    if len(names) < 2:
-        return None
+    items, readers, values = readings.items, readings.readers, readings.values
 
     def means(half: np.ndarray) -> Floats:
-        counts = np.bincount(items[half], minlength=len(ids))
-        sums = np.bincount(items[half], values[half], minlength=len(ids))
+        counts = np.bincount(items[half], minlength=len(target.values))
+        sums = np.bincount(items[half], values[half], minlength=len(target.values))
         return tie_rounding(sums / np.where(counts > 0, counts, np.nan))
 
     def split_half(in_first: np.ndarray) -> tuple[float, float, int]:
@@ -42,11 +37,11 @@ def ceiling_row(
         )
         return plain.rho.item(), partial.rho.item(), plain.n.item()
 
-    splits = resampling.map(split_half, resampling.halves(len(names)))
+    splits = resampling.map(split_half, resampling.halves(readings.count))
     plain, partial, n = pd.DataFrame(list(splits)).mean()
     return {
         "target": target.name,
-        "n_readers": len(names),
+        "n_readers": readings.count,
         "n": round(n),
         **_spearman_brown(plain),
         **{f"partial_{name}": value for name, value in _spearman_brown(partial).items()},

@@ -31,7 +31,7 @@ function inference(title, statistics, prefix, pair, alpha) {
   const value = (key) => statistics[prefix + key][pair];
   const parts = [];
   if (Number.isFinite(value("ci_low"))) {
-    parts.push(`95% CI ${signed(value("ci_low"))} to ${signed(value("ci_high"))}`);
+    parts.push(`CI ${signed(value("ci_low"))} to ${signed(value("ci_high"))}`);
   }
   for (const [key, name] of [
     ["p_bonferroni", "Bonferroni"],

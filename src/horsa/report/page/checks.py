@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
-from horsa.inference.findings import HOLDS, INCONCLUSIVE, RULED_OUT, UNTESTED
+from horsa.inference.findings import HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.report.page.estimates import (
     CONTROLLED,
     Chart,
@@ -20,14 +20,14 @@ from horsa.report.page.estimates import (
     strongest_row,
 )
 from horsa.report.targets import at_lag, controls_of, main_targets, prose_name
-from horsa.report.threshold import threshold
 from horsa.report.verdict.findings import pair_rows
-from horsa.report.verdict.wording import level, rounded_up
+from horsa.report.verdict.wording import rounded_up
 from horsa.result.result import Result
 
 _RHO = "Spearman's ρ"
 _STATUSES = {
     HOLDS: "a link holds",
+    PROVISIONAL: "provisional",
     RULED_OUT: "negligible",
     INCONCLUSIVE: "inconclusive",
     UNTESTED: "untested",
@@ -39,7 +39,7 @@ _RIVALS = {
     "zscored": "Z-scored layers",
     "length_free": "Length-free layers",
 }
-_EXPERIMENTAL = "The 95% intervals are experimental (gains.csv"
+_TRUE_GAIN = "A line is for the true gain, so a held-out value can lie below it (gains.csv"
 
 
 def check_charts(result: Result) -> dict[str, list[Chart]]:
@@ -63,16 +63,12 @@ def _findings(result: Result, target: str) -> Chart:
         own = rows[(rows["predictor"] == row["predictor"]) & (rows["lag"] == row["lag"])].iloc[0]
         before = (correlation(result, own, form) for form in forms[:-1])
         status = _STATUSES[row["status"]]
-        if row["status"] != HOLDS and pd.notna(row["bound"]):
+        if row["status"] not in (HOLDS, PROVISIONAL) and pd.notna(row["bound"]):
             status += f"; |ρ| at most {rounded_up(row['bound'])}"
         label = f"{row['model']}: {at_lag(row['predictor'], row['lag'])}"
         lines += [Line(label, status, (*before, of_finding(row)))]
         lines += baseline_lines(result, target, row["model"])
-    note = (
-        f"A model's {'controlled ' * (len(forms) > 1)}line is a {level(threshold(result))} "
-        "interval that holds for all pairs at once. A baseline has its own strongest pairs "
-        "(findings.csv, baselines.csv)."
-    )
+    note = "A baseline has its own strongest pairs (findings.csv, baselines.csv)."
     return Chart("Each model's finding", _RHO, forms, drawable(lines), note)
 
 
@@ -146,7 +142,7 @@ def _gain_lines(result: Result, target: str) -> Iterator[Line]:
 def _gains(result: Result, target: str) -> Chart:
     note = (
         "Cross-validated gain over the controls, with the pair chosen inside the folds. "
-        f"{_EXPERIMENTAL}, baselines.csv)."
+        f"{_TRUE_GAIN}, baselines.csv)."
     )
     lines = drawable(_gain_lines(result, target))
     return Chart("What agreement adds", "gain in held-out R²", ("gain",), lines, note, digits=3)
@@ -163,7 +159,7 @@ def _log_likelihoods(result: Result, target: str) -> Chart:
         f"nats per 1,000 {result.unit}s",
         ("ΔLL",),
         drawable(lines),
-        f"Above zero, the predictor improves on the controls. {_EXPERIMENTAL}).",
+        f"Above zero, the predictor improves on the controls. {_TRUE_GAIN}).",
         digits=1,
     )
 

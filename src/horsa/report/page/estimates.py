@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
@@ -50,7 +51,7 @@ def estimate(
 ) -> Estimate | None:
     if pd.isna(value):
         return None
-    if pd.isna(low) or pd.isna(high):
+    if not np.isfinite(np.array([low, high], float)).all():
         return Estimate(float(value), significant=significant)
     return Estimate(float(value), float(low), float(high), significant)
 

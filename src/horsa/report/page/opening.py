@@ -53,6 +53,7 @@ def effect_chart(result: Result) -> Chart | None:
     finding = result.findings.set_index(["target", "predictor"]).loc[[(target, link.predictor)]]
     before = [correlation(result, own, form) for form in forms[:-1]]
     strongest = "strongest pair" + " under control" * len(before)
+    strongest += "; provisional" * bool(lead.provisional)
     lines = [Line(link.name, strongest, (*before, of_finding(finding.iloc[0])))]
     if before and (plain := strongest_row(rows, RAW)).name != own.name:
         estimates = tuple(correlation(result, plain, form) for form in forms)
@@ -66,9 +67,7 @@ def effect_chart(result: Result) -> Chart | None:
     if not lead.untested:
         notes.append(
             f"A filled mark is significant: corrected p < {describe_threshold(result)}. "
-            f"The {'controlled ' * len(before)}line of {link.name} is a {level(lead.alpha)} "
-            "interval that holds for all pairs at once. Any others are 95% intervals that do not "
-            "allow for picking the best."
+            f"Lines are {level(lead.alpha)} intervals that hold for all predictors at once."
         )
     if controls := control_labels(result, [target]):
         notes.append(f"Controls: {', '.join(controls)}.")

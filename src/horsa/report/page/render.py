@@ -18,6 +18,7 @@ from horsa.report.text import printable
 from horsa.report.threshold import threshold
 from horsa.report.verdict.compose import verdict
 from horsa.report.verdict.summary import summary
+from horsa.report.verdict.wording import level
 from horsa.result.result import Result
 
 _SCRIPTS = (
@@ -51,6 +52,7 @@ def page_html(result: Result) -> str:
         script_hashes=" ".join(map(_hash_source, scripts)),
         licences=_asset("vendor/LICENSES.txt"),
         threshold=f"{threshold(result):.3g}",
+        level=level(threshold(result)),
         anova=page_tables.anova_table(result),
         corpus_facts=page_tables.corpus_facts(result),
         columns=page_tables.column_summary(result),

@@ -12,8 +12,10 @@ import pandas as pd
 
 from horsa.inference.design import Control, Floats, read_control, unit_ranks
 from horsa.inference.sample import Sample
+from horsa.inference.targets import total_of
+from horsa.inference.totals import Total
 from horsa.report.page.packing import packed
-from horsa.report.targets import all_targets, controls_of, is_controlled_sum, length_of
+from horsa.report.targets import all_targets, controls_of, length_of
 from horsa.result.result import Result
 from horsa.rounding import tie_rounding
 
@@ -63,10 +65,11 @@ def _control(result: Result, sample: Sample, name: str) -> Control:
 
 def _explained(result: Result, sample: Sample, target: str) -> Floats:
     """As `Target.explained`: given its length, a sum is taken per word."""
-    table, length = sample.items.table, length_of(result)
+    table = sample.items.table
     values = table[target].astype("Float64").to_numpy(float, na_value=np.nan)
-    if is_controlled_sum(result, target) and result.provenance.analysis.sums_per_word:
-        values = values / table[length].to_numpy(float)
+    if target in result.provenance.analysis.divided:
+        length = read_control(table[length_of(result)], categorical=False)
+        values = (total_of(sample.items, target) or Total(length)).per_part(values)
     return tie_rounding(values)
 
 

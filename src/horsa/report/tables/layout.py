@@ -6,14 +6,13 @@ from itertools import combinations
 
 import pandas as pd
 
+from horsa.inference.findings import PROVISIONAL
 from horsa.report.notation import signed
 from horsa.report.targets import (
-    UNDIVIDED_SUMS,
     at_lag,
     controls_of,
     describe_controls,
     first_defined,
-    has_undivided_sums,
     is_duration,
     length_of,
     main_targets,
@@ -210,7 +209,7 @@ def _cell(values: pd.Series, prefix: str, alpha: float) -> Cell:
 
 def _notes(result: Result, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str, ...]:
     targets = main_targets(result)
-    notes = [UNDIVIDED_SUMS] if has_undivided_sums(result) else []
+    notes = [*filter(None, [result.provenance.analysis.caution])]
     if (rows["kind"] != "feature").any():
         sign = "a higher value of the target"
         if all(is_duration(result, target) for target in targets):
@@ -244,6 +243,8 @@ def _notes(result: Result, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str
                 f"Bonferroni, as in the paper, ignores that {result.unit}s share "
                 f"{result.provenance.analysis.group}s."
             )
+    provisional = result.findings.loc[result.findings["status"] == PROVISIONAL, "reason"]
+    notes += [f"Links under control are provisional, since {why}." for why in provisional.unique()]
     if units := [name_with_unit(result, name) for name in targets if unit_of(result, name)]:
         notes.append(f"Targets: {', '.join(units)}.")
     if (rows["block"].str.startswith(_STRONGEST) & (rows["block"] != _UNDER_CONTROL)).any():

@@ -13,6 +13,7 @@ from horsa.report.verdict.findings import (
     baseline_rows,
     gain_rows,
     judged_pairs,
+    lacks_untrained,
     pair_rows,
     reading_layers,
     shown_by_baseline,
@@ -60,7 +61,7 @@ def length(result: Result) -> Iterator[str]:
 def steps(result: Result, finding: Finding) -> Iterator[str]:
     rows = result.control_steps
     rows = rows[(rows["target"] == finding.target) & rows["rho"].notna()]
-    link = finding.partial if finding.partial and finding.holds else finding.plain
+    link = finding.partial if finding.partial and finding.passes else finding.plain
     if link is None:
         return
     rows = rows[(rows["predictor"] == link.predictor) & (rows["lag"] == link.lag)]
@@ -130,7 +131,7 @@ def gains(result: Result, finding: Finding) -> Iterator[str]:
     ]:
         yield (
             f"Held-out ΔLL of {name}, in nats per 1,000 {result.unit}s: {'; '.join(found)}. "
-            "The intervals of gains are experimental."
+            "A range is for the true gain, so a held-out value can lie below it."
         )
 
 
@@ -141,11 +142,10 @@ def _judged_groups(result: Result) -> dict[str, int]:
 
 
 def baselines(result: Result, finding: Finding) -> Iterator[str]:
-    models = result.provenance.models.values()
-    if result.baselines.empty and any("untrained" in model.baselines for model in models):
-        yield "No baseline was run; --baseline untrained shows whether training matters."
+    if lacks_untrained(result):
+        yield "No untrained baseline was run; --baseline untrained shows whether training matters."
     link, prefix = finding.plain, ""
-    if finding.partial and finding.holds:
+    if finding.partial and finding.passes:
         link, prefix = finding.partial, "partial_"
     if link is None:
         return

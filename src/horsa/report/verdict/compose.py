@@ -60,6 +60,7 @@ def verdict(result: Result) -> Verdict:
     return _make(
         headline(result, lead, found),
         {
+            "Computed by an earlier version": filter(None, [result.provenance.analysis.caution]),
             "Check the corpus": result.provenance.corpus.doubts,
             "The strongest pairs": _results(result, found),
             "Simpler explanations": [
@@ -96,7 +97,7 @@ def _nothing_to_test(result: Result) -> str:
 
 
 def _results(result: Result, found: list[Finding]) -> Iterator[str]:
-    shown = sorted(found, key=lambda finding: not finding.holds)[:_MOST_TARGETS]
+    shown = sorted(found, key=lambda finding: not finding.passes)[:_MOST_TARGETS]
     for finding in (finding for finding in found if finding in shown):
         name = target_name(result, finding.target)
         if finding.plain is None:
@@ -105,7 +106,9 @@ def _results(result: Result, found: list[Finding]) -> Iterator[str]:
         line = f"For {name}: ρ {_judged(result, finding, finding.plain)}."
         if controls_of(result, finding.target):
             line += f" Under control: {_judged(result, finding, finding.partial)}."
-        if not finding.holds and pd.notna(finding.detectable):
+        if finding.provisional:
+            line += f" That link is provisional: {finding.provisional}."
+        if not finding.passes and pd.notna(finding.detectable):
             line += f" A link of {finding.detectable:.2f} would be found four times in five."
         yield line
     if len(found) > len(shown):
@@ -154,8 +157,8 @@ def _reading_notes(result: Result, lead: Finding, found: list[Finding]) -> Itera
     if lead.alpha < ALPHA:
         line += f"; with {round(ALPHA / lead.alpha)} measures, it must fall below {lead.alpha:.3g}"
     yield (
-        f"{line}. A finding's range is a {level(lead.alpha)} interval that holds for all pairs at "
-        "once. Other ranges are 95% intervals that do not correct for picking the best pair."
+        f"{line}. A range is a {level(lead.alpha)} interval that holds for all of them at once, "
+        "and excludes 0 exactly where that test passes."
     )
     analysis = result.provenance.analysis
     caution = (

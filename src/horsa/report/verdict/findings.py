@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from horsa.inference.findings import CIRCULAR, HOLDS, RULED_OUT, UNTESTED
+from horsa.inference.findings import CIRCULAR, HOLDS, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.report.targets import at_lag
 from horsa.result.result import Result
 
@@ -35,17 +35,24 @@ class Finding:
 
     target: str
     n: int
-    #: Without controls, for comparison. Its interval is a plain 95% one.
+    #: Without controls, for comparison.
     plain: Link | None
-    #: Under control, with its simultaneous interval.
     partial: Link | None
     alpha: float
-    holds: bool
+    #: Whether a link passes its test, and why it is only provisional if so.
+    passes: bool
+    provisional: str | None
     ruled_out: bool
+    #: For the observed times, and for times without noise; NaN without a ceiling.
     bound: float
+    corrected_bound: float
     detectable: float
     #: Why no test could pass, whatever the data.
     untested: str | None
+
+    @property
+    def holds(self) -> bool:
+        return self.passes and not self.provisional
 
 
 def strongest(rows: pd.DataFrame, prefix: str = "", alpha: float = 0.0) -> Link | None:
@@ -100,6 +107,7 @@ def findings(result: Result) -> list[Finding]:
 
 def _gather(result: Result, target: str, rows: pd.DataFrame) -> Finding:
     tested, holding = rows[rows["status"] != UNTESTED], rows[rows["status"] == HOLDS]
+    holding = holding if len(holding) else rows[rows["status"] == PROVISIONAL]
     among = next(some for some in (holding, tested, rows) if len(some))
     best = among.loc[among["partial_rho"].abs().fillna(-1).idxmax()]
     mixed = holding["signs_differ"] | (holding["partial_rho"] * best["partial_rho"] < 0)
@@ -119,9 +127,11 @@ def _gather(result: Result, target: str, rows: pd.DataFrame) -> Finding:
         plain=strongest(pair_rows(result, target), "", best["alpha"]),
         partial=partial if pd.notna(partial.rho) else None,
         alpha=best["alpha"],
-        holds=partial.significant,
+        passes=partial.significant,
+        provisional=best["reason"] if best["status"] == PROVISIONAL else None,
         ruled_out=bool((rows["status"] == RULED_OUT).all()),
         bound=rows["bound"].max(skipna=False),
+        corrected_bound=rows["corrected_bound"].max(skipna=False),
         detectable=rows["detectable"].max(skipna=False),
         untested=None if len(tested) else best["reason"],
     )
@@ -129,15 +139,22 @@ def _gather(result: Result, target: str, rows: pd.DataFrame) -> Finding:
 
 def leading(found: list[Finding]) -> Finding:
     """Choose the first finding that holds under control, else without, else the main target's."""
-    return max(
-        found,
-        key=lambda one: (one.holds, not one.untested, bool(one.plain and one.plain.significant)),
-    )
+
+    def weight(one: Finding) -> tuple[bool, ...]:
+        return one.holds, one.passes, not one.untested, bool(one.plain and one.plain.significant)
+
+    return max(found, key=weight)
 
 
 def baseline_rows(result: Result, target: str) -> pd.DataFrame:
     rows = result.baselines
     return rows[(rows["target"] == target) & rows["pair"].isin(judged_pairs(result))]
+
+
+def lacks_untrained(result: Result) -> bool:
+    """Tell whether an untrained baseline could have run, and did not."""
+    could = any("untrained" in model.baselines for model in result.provenance.models.values())
+    return could and not (result.baselines["baseline"] == "untrained").any()
 
 
 def shown_by_baseline(rows: pd.DataFrame, link: Link, prefix: str, alpha: float) -> pd.Series:

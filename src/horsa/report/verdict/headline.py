@@ -1,18 +1,17 @@
 """The verdict's one sentence. It claims a link only if one is significant under control."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from horsa.inference.findings import HOLDS, INCONCLUSIVE, RULED_OUT, UNTESTED
+from horsa.inference.findings import HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.report.notation import signed
 from horsa.report.targets import controls_of, is_duration, length_of
 from horsa.report.verdict.findings import (
     Finding,
     Link,
     baseline_rows,
-    gain_rows,
     judged_pairs,
     shown_by_baseline,
 )
@@ -31,9 +30,9 @@ class Headline:
     #: As in `findings`, but over all targets and models.
     status: str = UNTESTED
     target: str | None = None
-    #: Of a link that holds: "negative", "positive" or "mixed".
+    #: Of a link that passes: "negative", "positive" or "mixed".
     direction: str | None = None
-    #: Of a link that holds: any of "length", "baseline" and "gain".
+    #: Of a link that passes: any of "length" and "baseline".
     caveats: tuple[str, ...] = ()
 
 
@@ -41,7 +40,7 @@ def headline(result: Result, lead: Finding, found: list[Finding]) -> Headline:
     link = lead.partial
     if lead.untested or link is None:
         return Headline(f"No finding is claimed: {lead.untested}.", UNTESTED, lead.target)
-    if not lead.holds:
+    if not lead.passes:
         text = (
             f"{_absence(result, lead, found)} ({_best(result, lead, link)}){_bound(result, found)}."
         )
@@ -50,9 +49,17 @@ def headline(result: Result, lead: Finding, found: list[Finding]) -> Headline:
     durations = [one for one in found if is_duration(result, one.target)]
     opposed = lead in durations and _opposed(link, (one.partial for one in durations))
     sign = "mixed" if link.mixed or opposed else "negative" if link.rho < 0 else "positive"
+    caveats = dict(_caveats(result, lead, link))
+    if lead.provisional:
+        text = (
+            f"A link between agreement and {target_name(result, lead.target)} is provisional "
+            f"({_rho(result, lead, link)} for {link.name}), since {lead.provisional}"
+        )
+        also = f"; also, {caveats['baseline']}" if "baseline" in caveats else ""
+        return Headline(f"{text}{also}.", PROVISIONAL, lead.target, sign, tuple(caveats))
     start = "Under control" if controls_of(result, lead.target) else "Without controls"
     text = f"{start}, {_claim(result, lead, link, sign)}"
-    if caveats := dict(_caveats(result, lead, link)):
+    if caveats:
         text += f"; however, {' and '.join(caveats.values())}"
     return Headline(text + ".", HOLDS, lead.target, sign, tuple(caveats))
 
@@ -92,8 +99,19 @@ def _bound(result: Result, found: list[Finding]) -> str:
         within = f" in {groups:,} {group}s" if groups > 1 else ""
         return f"; {found[0].n:,} {result.unit}s{within} are too few to rule one out"
     if all(one.ruled_out for one in found):
-        return f"; any link is negligible, with |ρ| below {rounded_up(bound)}"
-    return f"; only links stronger than {rounded_up(bound)} are ruled out"
+        return f"; any link is negligible, with |ρ| below {described_bound(found)}"
+    return f"; only links stronger than {described_bound(found)} are ruled out"
+
+
+def described_bound(found: Sequence[Finding]) -> str:
+    """Give the largest bound of some tested findings, and say which times it is for."""
+    observed = rounded_up(max(one.bound for one in found))
+    corrected = pd.Series([one.corrected_bound for one in found]).max(skipna=False)
+    if pd.isna(corrected):
+        return f"{observed} in the observed values"
+    if corrected >= 1:
+        return f"{observed} in the observed values (which may be mostly noise)"
+    return f"{observed} ({rounded_up(corrected)} allowing for the readers' noise)"
 
 
 def _opposed(link: Link, others: Iterable[Link | None]) -> bool:
@@ -120,12 +138,6 @@ def _caveats(result: Result, lead: Finding, link: Link) -> Iterator[tuple[str, s
         yield "length", f"{result.unit} length was not controlled"
     if baseline := _baseline_showing(result, lead, link, "partial_"):
         yield "baseline", f"the {baseline} baseline shows a link too"
-    gains = gain_rows(result, lead.target)
-    if (
-        len(gains)
-        and not (gains["delta_ll_ci_low" if result.unit == "word" else "ci_low"] > 0).any()
-    ):
-        yield "gain", "no gain in held-out prediction is shown"
 
 
 def _baseline_showing(result: Result, lead: Finding, link: Link, prefix: str) -> str | None:

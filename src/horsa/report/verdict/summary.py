@@ -7,22 +7,36 @@ from pathlib import PurePath
 import pandas as pd
 
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
-from horsa.inference.findings import ALPHA, HOLDS, RULED_OUT, UNTESTED
+from horsa.inference.findings import ALPHA, HOLDS, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.inference.inputs import group_names
 from horsa.report.notation import UNDEFINED, signed
 from horsa.report.targets import (
-    UNDIVIDED_SUMS,
+    at_lag,
     controls_of,
-    has_undivided_sums,
     is_duration,
     length_of,
     split_form,
 )
 from horsa.report.text import shortened
 from horsa.report.verdict.compose import verdict
-from horsa.report.verdict.findings import Finding, findings, judged_pairs, leading, pair_rows
-from horsa.report.verdict.headline import USELESS_BOUND, Headline, headline
-from horsa.report.verdict.wording import interval, level, p_digits, per_thousand, rounded_up
+from horsa.report.verdict.findings import (
+    Finding,
+    baseline_rows,
+    findings,
+    judged_pairs,
+    lacks_untrained,
+    leading,
+    pair_rows,
+)
+from horsa.report.verdict.headline import USELESS_BOUND, Headline, described_bound, headline
+from horsa.report.verdict.wording import (
+    interval,
+    level,
+    p_digits,
+    p_value,
+    per_thousand,
+    rounded_up,
+)
 from horsa.result.result import Result
 
 _MOST_ROWS, _MOST_MODELS, _LONGEST_NAME = 4, 3, 40
@@ -31,7 +45,6 @@ _NOTABLE_LENGTH = 0.2
 _CAVEATS = {
     "length": "Length was not controlled.",
     "baseline": "A baseline shows a link too.",
-    "gain": "It is not shown to improve the prediction of held-out data.",
 }
 
 
@@ -56,11 +69,13 @@ def summary(result: Result) -> Summary:
         return Summary(verdict(result).headline, _about(result), (), (), (), "")
     lead = leading(found)
     top = headline(result, lead, found)
-    shown = sorted(found, key=lambda one: one is not lead and not one.holds)[:_MOST_ROWS]
+    shown = sorted(found, key=lambda one: one is not lead and not one.passes)[:_MOST_ROWS]
     rho = "partial ρ" if controls_of(result, lead.target) else "ρ"
     notes = (
+        *filter(None, [result.provenance.analysis.caution]),
         *(_CAVEATS[caveat] for caveat in top.caveats),
-        *[UNDIVIDED_SUMS] * has_undivided_sums(result),
+        *_baselines(result, lead),
+        *_provisional(result, lead, shown),
         *_near_misses(shown),
         *_ruled_out(result, top, found),
         *_surprisal(result, lead),
@@ -87,6 +102,8 @@ def _answer(result: Result, top: Headline, lead: Finding, found: list[Finding]) 
         return top.text
     name, is_time = _name(result, lead.target), is_duration(result, lead.target)
     beyond = " beyond the controls" if controls_of(result, lead.target) else ""
+    if top.status == PROVISIONAL:
+        return f"Not a finding: a link with {name} is provisional, since {lead.provisional}."
     if top.status != HOLDS:
         tested = [one for one in found if not one.untested]
         if all(is_duration(result, one.target) for one in tested) and len(tested) == len(found):
@@ -131,6 +148,25 @@ def _row(result: Result, finding: Finding) -> tuple[str, ...]:
     return name, link.name, signed(link.rho), interval(link), p_digits(link.p)
 
 
+def _baselines(result: Result, lead: Finding) -> Iterator[str]:
+    """Set each kind's strongest value beside the model's, under the same controls."""
+    rows = baseline_rows(result, lead.target).dropna(subset="partial_rho")
+    for kind, own in rows.groupby("baseline", sort=False):
+        best = own.loc[own["partial_rho"].abs().idxmax()]
+        details = [at_lag(best["partial_pair"], best["partial_lag"])]
+        details += [p_value(p) for p in [best["partial_p_maxstat"]] if pd.notna(p)]
+        yield (
+            f"The {kind} baseline, for comparison: {signed(best['partial_rho'])} "
+            f"({'; '.join(details)})."
+        )
+
+
+def _provisional(result: Result, lead: Finding, shown: list[Finding]) -> Iterator[str]:
+    for one in shown:
+        if one.provisional not in (None, lead.provisional):
+            yield f"For {_name(result, one.target)} the link is provisional: {one.provisional}."
+
+
 def _near_misses(shown: list[Finding]) -> Iterator[str]:
     """A p below 0.05 beside "no evidence" would read as a contradiction."""
     for one in shown:
@@ -146,8 +182,9 @@ def _ruled_out(result: Result, top: Headline, found: list[Finding]) -> Iterator[
             yield f"{_name(result, one.target)} is untested: {one.untested}."
     if bound < USELESS_BOUND:
         which = " for the measures that were tested" * any(one.untested for one in found)
-        yield f"Effects stronger than {rounded_up(bound)} are ruled out{which}."
-    elif pd.notna(bound) and top.status != HOLDS:
+        tested = [one for one in found if not one.untested]
+        yield f"Effects stronger than {described_bound(tested)} are ruled out{which}."
+    elif pd.notna(bound) and top.status not in (HOLDS, PROVISIONAL):
         yield f"This sample is too small to rule out even a strong effect ({rounded_up(bound)})."
 
 
@@ -204,8 +241,10 @@ def _next_step(result: Result, top: Headline, lead: Finding) -> str:
     if top.status == UNTESTED:
         return ""
     can_have_baseline = any("untrained" in model.baselines for model in about.models.values())
-    if top.status == HOLDS and can_have_baseline and result.baselines.empty:
+    if lead.passes and lacks_untrained(result):
         return "Try --baseline untrained, to see whether training matters."
+    if top.status == PROVISIONAL:
+        return "Repeat the study with what the link lacks."
     if top.status == HOLDS:
         return "Try another corpus, and pool the two with horsa compare."
     flags = []

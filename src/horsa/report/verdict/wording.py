@@ -80,7 +80,7 @@ def per_thousand(nats: float) -> str:
     >>> per_thousand(0.0552), per_thousand(-0.00031), per_thousand(-0.00001)
     ('+55.2', '−0.3', '+0.0')
     """
-    return f"{1000 * nats:+z.1f}".replace("-", "−")
+    return f"{1000 * nats:+z.1f}".replace("-", "−").replace("inf", "∞")
 
 
 def r_squared(value: float, sign: str = "+") -> str:
