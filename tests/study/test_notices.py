@@ -54,7 +54,7 @@ def test_sentences_that_are_cut_from_a_passage_are_told_of(key, value):
 
     result = horsa.run(table, models, context="passage", where={key: value}, **FAST)
 
-    assert told(result, "what is left of a passage") == (value == "s2")
+    assert told(result, "lacks words that were read") == (value == "s2")
 
 
 def test_missing_words_and_whole_paragraphs_are_doubts():
