@@ -1,4 +1,5 @@
 import io
+import json
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +8,14 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+import horsa
 from horsa.cli.commands import _show
+from horsa.cli.main import main
 from horsa.report.notation import signed
 from horsa.report.verdict.findings import findings, leading
 from horsa.report.verdict.summary import summary
 from tests.report.records import SHAPES, make_record, shaped
+from tests.studies import vectors, word_table
 
 
 def printed(result, *, verbose=False):
@@ -90,3 +94,24 @@ def test_the_confound_is_that_of_the_pair_whose_correlation_is_given():
 
     (note,) = (note for note in notes if "85% of that pair's agreement (5% of the median" in note)
     assert signed(plain.rho) in note
+
+
+@pytest.mark.slow
+def test_a_provisional_link_is_a_success_that_names_its_lacking_guard(tmp_path, capsys):
+    table, layers = word_table(n=80), vectors(80, layers=2, width=40)
+    rng, noise = np.random.default_rng(1), np.tile([0, 3], 40)
+    layers[1] = layers[0] + (0.1 + noise)[:, None] * rng.normal(size=layers[0].shape)
+    table["total_fixation"] += 50 * noise[table["sentence_id"].str[1:].astype(int)]
+    table.drop(columns="first_pass").to_csv(tmp_path / "words.csv", index=False)
+    np.save(tmp_path / "a.npy", layers)
+    given = [tmp_path / "words.csv", "--model", f"A={tmp_path / 'a.npy'}", "--out", tmp_path / "o"]
+    flags = ["--features", "log_frequency", "--surprisal", "none", "--resamples", "100", "--json"]
+
+    assert main(["run", *map(str, given), *flags]) == 0
+
+    (row,) = json.loads(capsys.readouterr().out)["findings"]
+    assert (row["status"], row["reason"]) == ("provisional", "surprisal is not controlled")
+    text = " ".join(printed(horsa.load(tmp_path / "o")).split())
+    assert "provisional" in text.lower()
+    assert row["reason"] in text
+    assert "beyond the controls" not in text

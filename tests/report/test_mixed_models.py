@@ -158,7 +158,8 @@ def test_a_target_that_readers_share_counts_once(lmer):
 def test_hostile_names_stay_text(lmer, locale):
     record = make_study(**WORD_SHAPES["hostile words"], effect=-0.1, **FEW_CONTROLS)
     output = lmer(record, record.pairs["pair"][0], record.provenance.measures[0], LC_ALL=locale)
-    assert f"\n{(record.to_long()['skipped'] == 0).sum()} rows." in output
+    (column,) = r_names(record.provenance.measures[:1])
+    assert f"\n{(record.to_long()[column] > 0).sum()} rows." in output
     assert estimates(output)[1] == pytest.approx(-0.1, abs=0.04)
 
 
