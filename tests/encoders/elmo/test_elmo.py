@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import expit
 from horsa.encoders.elmo.network import BiLM
 from horsa.encoders.elmo.tokens import character_ids, penn_tokens
 from horsa.encoders.elmo.weights import find_files, read_architecture, read_weights
+from horsa.encoders.open import open_model
+from horsa.encoders.options import EncodingOptions
 from horsa.errors import HorsaWarning, InputError
 from tests.encoders.support import (
     ELMO_OPTIONS,
@@ -211,3 +214,13 @@ def test_weights_that_unpack_beyond_the_limit_are_refused(tmp_path):
 
     with pytest.raises(InputError, match="unpack"):
         opened(folder)
+
+
+def test_a_context_that_starts_inside_a_sentence_is_read_by_itself(elmo):
+    corpus = corpus_of(["The dog saw the cat.", "Yes."])
+    items = replace(corpus.items("word"), contexts=np.array([[0, 2], [2, 5], [5, 6]]))
+
+    found = arrays(open_model("E", elmo, corpus, items, EncodingOptions()), cache=False)
+
+    expected = vectors(elmo, corpus_of(["The dog", "saw the cat.", "Yes."]), unit="word")
+    np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from horsa.corpus.items import Items
+from horsa.corpus.items import Items, split_at
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.elmo import weights as files
 from horsa.encoders.elmo.tokens import PADDING, character_ids, penn_tokens
@@ -88,7 +88,8 @@ def _job(*fields: Any) -> Job:
 
 def _contexts(items: Items, architecture: files.Architecture) -> list[Tokens]:
     """Each sentence keeps its <S> and </S>, and the LSTMs' states run on through a passage."""
-    sentences, starts = items.words_in(items.sentences), items.sentences[:, 0]
+    pieces = split_at(items.sentences, items.contexts[:, 0])  # a gap cuts a sentence's context
+    sentences, starts = items.words_in(pieces), pieces[:, 0]
     contexts = []
     for first, stop in np.searchsorted(starts, items.contexts):
         characters, words = [], []
