@@ -53,7 +53,7 @@ def _study(result: Result, inputs: Inputs, long: Long) -> str:
     def target(name: str) -> str:
         controls = about.analysis.controls[name]
         # As in the statistics: additive controls cannot take length out of a sum.
-        per_word = about.variables[name].form == "sum" and inputs.items.length in controls
+        per_word = name in about.analysis.divided
         fields = {
             "name": r_string(name),
             "column": r_string(variables[name]),
