@@ -7,6 +7,7 @@ anew for each study, from effects that owe nothing to agreement, or with one pla
 """
 
 import argparse
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -271,14 +272,14 @@ def main() -> None:
     parser.add_argument("--first-sentences", type=int)
     parser.add_argument("--surprisal", default="openai-community/gpt2")
     parser.add_argument("--studies", type=int, default=400)
-    parser.add_argument("--only", default="", help="the rows that have this in their name")
+    parser.add_argument("--only", default="", help="a pattern for the names of the rows")
     options = parser.parse_args()
     warnings.simplefilter("ignore", horsa.HorsaWarning)
     corpus = horsa.read_corpus(options.corpus, first_sentences=options.first_sentences)
     real = Real.of(corpus, options.model, options.unit, options.surprisal)
     print("corpus,unit,times,studies,found")
     for name, simulate in (NULLS | LINKS).items():
-        if options.only in name and not (options.unit == "word" and "total" in name):
+        if re.search(options.only, name) and not (options.unit == "word" and "total" in name):
             with threadpool_limits(1):
                 share = np.mean(list(simulate(real, options.studies)))
             print(
