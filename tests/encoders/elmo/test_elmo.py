@@ -218,7 +218,7 @@ def test_weights_that_unpack_beyond_the_limit_are_refused(tmp_path):
 
 def test_a_context_that_starts_inside_a_sentence_is_read_by_itself(elmo):
     corpus = corpus_of(["The dog saw the cat.", "Yes."])
-    items = replace(corpus.items("word"), contexts=np.array([[0, 2], [2, 5], [5, 6]]))
+    items = replace(corpus.items("word"), cuts=np.array([2]))
 
     found = arrays(open_model("E", elmo, corpus, items, EncodingOptions()), cache=False)
 
