@@ -164,7 +164,7 @@ def skipping(real: Real, rng: Rng) -> np.ndarray:
 
 def in_context(real: Real, rng: Rng) -> np.ndarray:
     """Types and passages have effects of their own, which spill over, and attention drifts."""
-    own = _expected(real) + 25 * real.effects("word_type", rng) * (real.inputs.items.unit == "word")
+    own = _expected(real) + 25 * real.effects("word_type", rng)
     drift = signal.lfilter([45], [1, -0.6], rng.normal(size=len(own)))
     is_last = real.words["sentence_id"] != real.words["sentence_id"].shift(-1)
     spilled = signal.lfilter([0.6, 0.3, 0.1], [1], own) + 100 * is_last.to_numpy()
@@ -249,7 +249,7 @@ NULLS = {
     "a total per sentence": _times(total),
     "the logarithm of a total": _times(log_total),
     "log-normal with skips": _times(skipping),
-    "spillover, wrap-up, passages and drift": _times(in_context),
+    "word types, spillover, wrap-up, passages and drift": _times(in_context),
     "4 readers with slopes of their own": _times(partial(own_slopes, readers=4)),
     "12 readers with slopes of their own": _times(partial(own_slopes, readers=12)),
     "a layer encodes a coin": _layers(coin),

@@ -16,7 +16,8 @@ from horsa.inference.design import Floats
 from horsa.inference.ranked import Predictors, Ranked
 from horsa.inference.targets import Target
 
-_QUANTILES = np.linspace(0, 1, 6)
+# Without the extremes, which would make the tails seem thinner than they are.
+_QUANTILES = np.linspace(0.05, 0.95, 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,9 @@ def crossed_variance(ranked: Ranked, predictors: Predictors, targets: Sequence[T
 
 
 def _rank_slopes(values: Floats) -> Floats:
-    """Return how fast each value's unit rank rises with it: the density in its fifth of them."""
+    """Return how fast each value's unit rank rises with it: the density around it."""
     edges, places = np.unique(np.quantile(values, _QUANTILES), return_index=True)
     if len(edges) < 2:
         return np.zeros(len(values))
-    shares = np.diff([*_QUANTILES[places[:-1]], 1])
+    shares = np.diff([*_QUANTILES[places[:-1]], _QUANTILES[-1]])
     return (shares / np.diff(edges))[np.searchsorted(edges[1:-1], values, side="right")]
