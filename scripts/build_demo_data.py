@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from horsa.corpus.demo import demo_path
+from horsa.corpus.locating import demo_path
 
 PACKAGE = "scanpath-studio==0.44.0"
 MEMBER = "scanpath_studio/sample_data/ia.csv"

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 
 import horsa
 from horsa.cli.main import main
-from horsa.corpus.demo import demo_path
+from horsa.corpus.locating import demo_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,8 +1,8 @@
 # The public interface. lazy_loader reads this file, as editors and type checkers do.
 from . import plot as plot
 from .corpus.corpus import Corpus as Corpus
-from .corpus.formats.format import Format as Format
 from .corpus.loading import read_corpus as read_corpus
+from .corpus.options import Format as Format
 from .encoders.model import Model as Model
 from .encoders.protocol import Encoder as Encoder
 from .encoders.rsatoolbox import from_rsatoolbox as from_rsatoolbox

@@ -146,6 +146,7 @@ def test_readers_may_take_turns_word_by_word(read):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_any_mix_of_harmless_faults_gives_the_definition(seed):
     rng = np.random.default_rng(seed)
     # More than 127 sentences, so that their codes no longer fit a byte.

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.inspection import inspect_corpus
-from horsa.corpus.loading import read_corpus, read_with_problems
+from horsa.corpus.loading import inspect_corpus, read_corpus, read_with_problems
 from horsa.errors import InputError
 from tests.corpus.formats import builders
 from tests.corpus.samples import by_definition, saved

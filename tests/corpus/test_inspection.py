@@ -3,9 +3,9 @@ import warnings
 
 import pandas as pd
 
-from horsa.corpus.demo import CREDIT, demo_path
-from horsa.corpus.formats.catalog import LAYOUTS
-from horsa.corpus.inspection import inspect_corpus
+from horsa.corpus.formats import LAYOUTS
+from horsa.corpus.loading import inspect_corpus
+from horsa.corpus.locating import CREDIT, demo_path
 from horsa.corpus.options import FORMAT_NAMES
 from tests.corpus.samples import TEXTS, word_table
 

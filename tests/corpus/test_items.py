@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.demo import demo_path
 from horsa.corpus.loading import read_corpus
-from horsa.corpus.word_items import _DESCRIBED, describe_words, word_means
+from horsa.corpus.locating import demo_path
+from horsa.corpus.words import _DESCRIBED, describe_words, word_means
 from horsa.errors import HorsaWarning, InputError
 from tests.corpus.formats import builders
 from tests.corpus.samples import saved
@@ -28,6 +28,7 @@ def grouping(corpus):
 
 
 @pytest.mark.parametrize("build", builders.BUILDERS, ids=lambda build: build.__name__)
+@pytest.mark.slow
 def test_every_format_gives_both_units(tmp_path, table, build):
     build(table, tmp_path)
     corpus = read_corpus(tmp_path)

@@ -15,7 +15,9 @@ TEXTS = {
 }
 
 
-@pytest.mark.parametrize("code", TEXTS)
+@pytest.mark.parametrize(
+    "code", [pytest.param(code, marks=[pytest.mark.slow] * (code != "de")) for code in TEXTS]
+)
 def test_the_language_is_told_from_the_words(code):
     assert read_corpus(TEXTS[code].split("|") * 4).language == code
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from horsa.corpus.loading import read_corpus
-from horsa.corpus.reconcile.measures import summarize
+from horsa.corpus.measures import summarize
 from horsa.errors import InputError
 from tests.corpus.samples import MEASURES, word_table
 

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from horsa.corpus.loading import read_corpus
-from horsa.corpus.open_corpora import OPEN_CORPORA, OpenCorpus
+from horsa.corpus.locating import OPEN_CORPORA, OpenCorpus
 from horsa.errors import InputError
 from horsa.runtime.download import Download
 from tests.corpus.samples import assert_reads_as, notices, saved, word_table

@@ -8,10 +8,9 @@ import pytest
 
 from horsa.cli.main import main
 from horsa.corpus.covariates import read_covariates
-from horsa.corpus.inspection import inspect_corpus
-from horsa.corpus.loading import read_corpus
+from horsa.corpus.loading import inspect_corpus, read_corpus
 from horsa.errors import InputError
-from horsa.files.tables import Hints
+from horsa.files.table import Hints
 from tests.corpus.samples import TEXTS, assert_reads_as, notices, saved, word_table
 
 SENTENCES = pd.DataFrame({"text": list(TEXTS.values()), "rating": [2.5, 3, 1, 4, 2]})

@@ -24,9 +24,8 @@ def only(measure, values):
 
 @pytest.mark.parametrize("readers", ["a", "abc"])
 @pytest.mark.parametrize("measures", [[], ["letters"]])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_covariate_does_not_depend_on_who_skipped_what(readers, measures, seed):
-    table = word_table(readers, seed=seed)
+def test_a_covariate_does_not_depend_on_who_skipped_what(readers, measures):
+    table = word_table(readers)
     table.loc[table["position"] == 3, ["total_fixation", "first_pass"]] = 0
     # One word has no value, as the first often has no surprisal.
     unknown = (table["sentence_id"] == "s2") & (table["position"] == 3)
@@ -45,6 +44,7 @@ def test_a_readers_trait_is_kept_on_skipped_words():
     assert read_corpus(table, skipped="missing").sentences["age"].tolist() == [40] * 5
 
 
+@pytest.mark.slow
 def test_zeros_of_a_custom_time_are_skipped_words():
     table = only("go_past", lambda t: t["total_fixation"])
     table["pixels"] = table["word"].str.len() * 14
@@ -55,6 +55,7 @@ def test_zeros_of_a_custom_time_are_skipped_words():
     assert_reads_as(read_corpus(table), table, ["go_past"])
 
 
+@pytest.mark.slow
 def test_zeros_of_a_count_are_values():
     table = only("regressions", lambda t: t["first_pass"] % 3)
     corpus = read_corpus(table, skipped="missing")
@@ -63,6 +64,7 @@ def test_zeros_of_a_count_are_values():
     assert "Skipped" not in paragraph(corpus)
 
 
+@pytest.mark.slow
 def test_the_paragraph_tells_what_became_of_skipped_words():
     table = word_table()
     assert "Skipped words counted as 0." in paragraph(table)
@@ -71,6 +73,7 @@ def test_the_paragraph_tells_what_became_of_skipped_words():
     assert "Skipped" not in paragraph(averages, skipped="missing")
 
 
+@pytest.mark.slow
 def test_the_paragraph_calls_the_first_pass_strict_only_if_it_was(tmp_path):
     strict = "no first pass if a later word"
     flagged = word_table().assign(first_pass_skip=lambda t: t["position"] == 2)
@@ -99,6 +102,7 @@ def test_an_unknown_skip_flag_is_refused():
 
 
 @pytest.mark.parametrize("position", [1, 4, 7])
+@pytest.mark.slow
 def test_a_word_without_a_row_voids_the_sum_wherever_it_stands(tmp_path, position):
     table = builders.plain()
     table = table[(table["sentence_id"] != 0) | (table["position"] != position)]

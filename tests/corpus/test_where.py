@@ -35,6 +35,7 @@ def test_a_value_may_be_a_number(value):
     assert readers(read_corpus(TABLE, where={"reader": value})) == ["2"]
 
 
+@pytest.mark.slow
 def test_a_list_survives_study_files(tmp_path):
     saved(TABLE, tmp_path / "words.csv")
     (tmp_path / "first.toml").write_text(

@@ -77,7 +77,13 @@ _REPORT_NAMES = {
 
 
 @pytest.mark.parametrize("way", WAYS_OF_SAVING)
-@pytest.mark.parametrize("layout", ["words", "sentences", "dataviewer"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "words",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("sentences", "dataviewer")),
+    ],
+)
 def test_files_as_people_save_them_give_the_same_numbers(tmp_path, way, layout):
     table = clean = word_table()
     if layout == "dataviewer":

@@ -24,6 +24,7 @@ save(helper, x, fit, file = "x.RData")
 
 
 @pytest.mark.parametrize("name", ["x.rds", "x.RData"])
+@pytest.mark.slow
 def test_columns_of_every_kind_beside_functions_and_models(tmp_path, name):
     if shutil.which("Rscript") is None:
         stop = pytest.fail if os.environ.get("HORSA_REQUIRE_ALL") else pytest.skip

@@ -9,7 +9,8 @@ import rdata
 
 from horsa.errors import HorsaWarning, InputError
 from horsa.files import delimited, limits
-from horsa.files.tables import Hints, open_table, read_table
+from horsa.files.table import Hints
+from horsa.files.tables import open_table, read_table
 
 WORDS = ["null", "None", "NA", '"', ".", "01", "1", "TRUE", "left,", '"Yes', 'no"', "a;b", "=1+1"]
 
@@ -221,6 +222,7 @@ def test_damaged_typed_files_are_explained(tmp_path, start):
         read_table(tmp_path / "t")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_whatever_the_csv_module_writes_comes_back(tmp_path, seed):
     rng = np.random.default_rng(seed)
@@ -254,3 +256,19 @@ def test_a_point_that_could_group_thousands_is_never_read_by_the_separator(read,
 def test_a_header_in_windows_1252_keeps_its_accents(tmp_path):
     (tmp_path / "t.csv").write_text("Wort,Größe\na,1\n", "cp1252")
     assert read_table(tmp_path / "t.csv").columns == ("Wort", "Größe")
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_quotation_marks_of_other_kinds_do_not_hide_the_separator(read, separator):
+    texts = ["A `so-called' hit, it's said.", 'They "won", at ~5.', "Nobody's sure."]
+    table = read(pd.DataFrame({"id": [1, 2, 3], "text": texts}).to_csv(index=False, sep=separator))
+    assert table.text("text").tolist() == texts
+
+
+def test_a_separator_that_cannot_be_told_is_asked_for(read):
+    text = "a;b|c\nd;e|f\ng;h|i\n"
+    with pytest.raises(InputError, match="--separator"):
+        read(text)
+    assert read(text, hints=Hints(separator="|")).columns == ("a;b", "c")
+    assert read("a,b\n1,2\n", hints=Hints(separator="|")).columns == ("a", "b")
+    assert read("a,b\n1,2\n", hints=Hints(separator="|", are_binding=True)).columns == ("a,b",)

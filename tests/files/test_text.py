@@ -9,8 +9,7 @@ from matplotlib.image import imsave
 
 from horsa.errors import HorsaWarning, InputError
 from horsa.files import limits, streams
-from horsa.files.streams import list_files
-from horsa.files.text import read_text
+from horsa.files.streams import list_files, read_text
 
 TEXT = "Le café “naïve” – don’t pay £5.\nStraße, Größe, señor, Åse\n"
 

@@ -46,11 +46,13 @@ def test_vectors_that_unpack_too_far_are_refused(tmp_path, name, save):
         run(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_only_the_array_that_is_read_counts(tmp_path):
     hdf5(tmp_path / "a.h5")
     assert len(run(f"{tmp_path / 'a.h5'}:small").layers) == 1
 
 
+@pytest.mark.slow
 def test_a_large_file_that_is_not_packed_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1_000)
     np.savez(tmp_path / "a.npz", np.random.default_rng(0).normal(size=(4, 500)))

@@ -25,8 +25,8 @@ from horsa.cli.output import (
     result_as_json,
 )
 from horsa.cli.terminal import showing_progress
-from horsa.corpus.demo import CREDIT, demo_path
-from horsa.corpus.inspection import inspect_corpus
+from horsa.corpus.loading import inspect_corpus
+from horsa.corpus.locating import CREDIT, demo_path
 from horsa.corpus.options import ReadOptions
 from horsa.encoders.open import parse_model
 from horsa.errors import InputError, notify

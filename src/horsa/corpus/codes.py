@@ -1,7 +1,7 @@
 """Columns of ids. They are categorical, so work on text is done once per distinct value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from horsa.files.cells import from_codes, recode
 
 Indices = NDArray[np.int64]
-
-
+_SYNONYMS = {"true": "1", "false": "0"}
 # Large odd numbers, which keep the terms of a hash apart.
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
@@ -151,3 +150,16 @@ def sequence_numbers(
         mixed += positions.view(np.uint64)
     sums = np.add.reduceat(pd.util.hash_array(mixed), starts)
     return pd.factorize(sums + owners[starts].astype(np.uint64) * _MIXERS[2])[0]
+
+
+def is_among(column: pd.Categorical, values: Collection[str]) -> NDArray[np.bool_]:
+    """Mark the rows that hold one of the values, however it is written."""
+    wanted = set(map(comparable, values))
+    matches = np.array([comparable(value) in wanted for value in column.categories], bool)
+    return matches[column.codes]
+
+
+def comparable(value: str) -> str:
+    """Let TRUE, True, 1 and 1.0 match, since programs write one value in all these ways."""
+    value = value.strip().casefold().removesuffix(".0")
+    return _SYNONYMS.get(value, value)

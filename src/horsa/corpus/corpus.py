@@ -1,4 +1,4 @@
-"""A corpus: sentences, their words, and what readers did on them."""
+"""A corpus: sentences, their words, what readers did on them, and where that came from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from horsa.corpus.items import ItemOptions, Items, runs
-from horsa.corpus.named_rows import REGION_WORDS
-from horsa.corpus.word_items import (
+from horsa.corpus.layout import REGION_WORDS
+from horsa.corpus.words import (
     check_passages,
     describe_words,
     has_context,
@@ -19,7 +20,36 @@ from horsa.corpus.word_items import (
     words_table,
 )
 from horsa.errors import InputError, notify, some_of
+from horsa.recorded import Recorded
 from horsa.runtime.cache import fingerprint
+
+
+class CorpusProvenance(Recorded):
+    name: str
+    language: str
+    #: The path or name that finds it again; None for a DataFrame or a list.
+    source: str | None
+    format: str
+    #: The settings of `read_corpus` that differ from their defaults.
+    options: dict[str, Any]
+    #: The file's column for each of horsa's.
+    columns: dict[str, str]
+    #: None in a result of 0.1.0, which says only what was asked for.
+    strict_first_pass: bool | None = None
+    #: The SHA-256 of each file that was read.
+    files: dict[str, str]
+    citation: str | None
+    licence: str | None
+    counts: dict[str, int]
+    notices: list[str]
+    #: Those of the notices which suggest that the files were misread.
+    doubts: list[str] = Field(default_factory=list)
+    #: Passages whose sentences may not stand in the order in which they were read.
+    unordered_passages: list[str] = Field(default_factory=list)
+    #: The words before which some of their passage is missing, by `word_id`.
+    cuts: list[str] = Field(default_factory=list)
+    #: A checksum of each column of the sentences, as they were read.
+    sentence_columns: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

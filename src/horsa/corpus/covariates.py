@@ -5,13 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from horsa.corpus.items import id_column
-from horsa.corpus.named_rows import TEXT_FEATURES
-from horsa.corpus.reconcile.matching import bare
+from horsa.corpus.layout import TEXT_FEATURES
+from horsa.corpus.text import bare
 from horsa.errors import InputError, notify, some_of
-from horsa.files.headers import is_unnamed
-from horsa.files.numbers import MISSING_CATEGORY
-from horsa.files.table import Table
-from horsa.files.tables import NO_HINTS, Hints, read_table
+from horsa.files.cells import MISSING_CATEGORY
+from horsa.files.table import NO_HINTS, Hints, Table, is_unnamed
+from horsa.files.tables import read_table
 from horsa.ids import check_distinct, match_ids
 
 #: Columns that a table may repeat from the corpus. They show ids that count from another start.

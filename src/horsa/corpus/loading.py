@@ -1,36 +1,29 @@
-"""Reading a corpus, from wherever it is."""
+"""Reading a corpus, from wherever it is, and describing it for `horsa inspect`."""
 
+import warnings
 from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
 
-from horsa.corpus.corpus import Corpus, check_unchanged, column_checksums
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.format import Format
-from horsa.corpus.formats.layout import Layout
-from horsa.corpus.formats.plain import SENTENCES, TEXT, WORDS
-from horsa.corpus.locating import CorpusSource, is_list, locate
-from horsa.corpus.open_corpora import OPEN_CORPORA
-from horsa.corpus.options import ReadOptions
-from horsa.corpus.provenance import CorpusProvenance
-from horsa.corpus.read.other_formats import find_other_format, rows_from
-from horsa.corpus.read.recognition import recognise
-from horsa.corpus.read.rows import read_rows
-from horsa.corpus.reconcile import checks
-from horsa.corpus.reconcile.doubts import report_doubts
-from horsa.corpus.reconcile.language import language_of
-from horsa.corpus.reconcile.sentence_tables import from_sentence_rows
-from horsa.corpus.reconcile.tables import CorpusTables
-from horsa.corpus.reconcile.texts import from_strings, from_text_files
-from horsa.corpus.reconcile.word_tables import from_word_rows
-from horsa.corpus.word_items import with_repetition
-from horsa.errors import InputError, collect_notices, some_of
+from horsa.corpus import checks
+from horsa.corpus.assembly import from_sentence_rows, from_strings, from_text_files, from_word_rows
+from horsa.corpus.checks import report_doubts
+from horsa.corpus.corpus import Corpus, CorpusProvenance, check_unchanged, column_checksums
+from horsa.corpus.layout import SENTENCES, TEXT, WORDS, CorpusTables, Layout
+from horsa.corpus.locating import OPEN_CORPORA, CorpusSource, is_list, locate
+from horsa.corpus.options import Format, ReadOptions
+from horsa.corpus.recognition import find_other_format, recognise, rows_from
+from horsa.corpus.rows import read_rows
+from horsa.corpus.source import CorpusFiles
+from horsa.corpus.text import language_of
+from horsa.corpus.words import with_repetition
+from horsa.errors import HorsaWarning, InputError, collect_notices, some_of
 from horsa.keywords import takes_settings
 from horsa.options import storable
 
 
-@takes_settings()
+@takes_settings(ReadOptions)
 def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
     """Read an eye-tracking corpus, a table of words or sentences, or a text.
 
@@ -40,36 +33,11 @@ def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
         A file, a folder or zip archive of files, the name of an open corpus (such as "provo"),
         a table, or a list with one sentence in each string. "FILE:NAME" is one data frame of R
         data, or one sheet of a workbook.
-    format : str or Format, optional
-        The name of a built-in or installed format, or one of your own. By default it is
-        recognised from the contents.
-    columns : mapping, optional
-        The file's column for each of horsa's, as in ``{"word": "IA_LABEL"}``. An id may join
-        several, as in "book+chapter". A name that is not horsa's makes a further measure.
-    where : mapping, optional
-        Rows to keep, as in ``{"lang": "en", "list": [1, 2]}``. A text is split at commas, and
-        a list's items are not. A "!" after the column drops the rows instead:
-        ``{"practice!": 1}``.
-    measures : sequence of str, optional
-        Further numeric columns to read as reading measures.
-    skipped : {"zero", "missing"}, default "zero"
-        Whether a skipped word counts as 0 ms, or is left out of means.
-    empty_cells : {"missing", "skipped"}, optional
-        What an empty duration means. By default, what the format says, or else missing.
-    first_pass : {"corpus", "strict"}, default "corpus"
-        The corpus's own first pass, or 0 wherever a later word was fixated first.
-    odd_readings : {"refuse", "drop"}, default "refuse"
-        What to do where a few readers had other words than the rest under the same id.
-    regions : {"split", "keep"}, optional
-        Whether rows that hold several words are split. By default they are, unless they are rare.
-    language : str, optional
-        The text's ISO 639 code. By default the format's, or else it is told from the words.
-    encoding : str, optional
-        The files' encoding, where it cannot be told.
-    decimal : {"point", "comma"}, optional
-        The decimal mark, where it cannot be told.
-    first_sentences : int, optional
-        Use only this many sentences, from the start of the corpus.
+    **options
+        The settings below. `format` may also be a `Format` of your own. In `columns`, an id may
+        join several columns, as in "book+chapter", and a name that is not horsa's makes a further
+        measure. In `where`, a text is split at commas, a list's items are not, and a "!" after the
+        column drops the rows instead: ``{"list": [1, 2], "practice!": 1}``.
 
     Returns
     -------
@@ -204,3 +172,74 @@ def _refuse_column_settings(source: CorpusFiles) -> None:
             f"{source} was read as a text, which has no columns for --column, --where or "
             "--measure. Leave them out."
         )
+
+
+_MISSING = (
+    "lost trials",
+    "words without a row",
+    "rows without a word",
+    "rows without an id",
+    "readings with other words",
+    "missing total_fixation",
+    "missing first_pass",
+    "sentences with a missing measure",
+)
+_DUPLICATES = ("duplicate sentences", "repeated rows", "re-readings")
+_IMPLAUSIBLE = ("measures in another unit", "implausibly long durations", "first pass above total")
+
+
+def inspect_corpus(source: CorpusSource, **options: Any) -> dict[str, Any]:
+    """Describe a corpus in JSON values, even one that cannot be analysed.
+
+    Notices are returned, not given as warnings. `problems` lists what would stop a run, and
+    then what suggests a misreading.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", HorsaWarning)
+        corpus, problems = read_with_problems(source, options)
+    provenance, sentences = corpus.provenance, corpus.sentences
+    counts = provenance["counts"]
+    read = counts.get("words with a reading")
+    has_skips = read and "reader" in corpus.word_readings
+    found = {
+        "name": corpus.name,
+        "format": provenance["format"],
+        "language": corpus.language,
+        "files": list(provenance["files"]),
+        "columns": provenance["columns"],
+        "rows": counts.get("rows"),
+        "rows filtered out": counts.get("rows filtered out"),
+        "readers": int(corpus.readings["reader"].nunique()),
+        "documents": int(sentences["document"].nunique()) if "document" in sentences else 0,
+        "sentences": len(sentences),
+        "words": int(sentences["n_words"].sum()),
+        "measures": list(corpus.measures),
+        "medians": _medians(corpus),
+        "skipping rate": round(counts.get("skipped words", 0) / read, 3) if has_skips else None,
+        "missing data": _some(counts, _MISSING),
+        "duplicates": _some(counts, _DUPLICATES),
+        "implausible durations": _some(counts, _IMPLAUSIBLE),
+        "sample sentences": _samples(corpus),
+        "citation": provenance["citation"],
+        "licence": provenance["licence"],
+        "notices": provenance["notices"],
+        "problems": [*problems, *provenance["doubts"]],
+    }
+    return {label: value for label, value in found.items() if value is not None}
+
+
+def _some(counts: dict[str, int], labels: tuple[str, ...]) -> dict[str, int]:
+    return {label: counts[label] for label in labels if label in counts}
+
+
+def _medians(corpus: Corpus) -> dict[str, float]:
+    columns = {name: corpus.sentences[name].dropna() for name in corpus.measures}
+    return {
+        name: float(f"{column.median():.4g}") for name, column in columns.items() if len(column)
+    }
+
+
+def _samples(corpus: Corpus) -> dict[str, str]:
+    """Show the first, middle and last sentence, since faults gather at a file's ends."""
+    rows = corpus.sentences.iloc[sorted({0, len(corpus) // 2, len(corpus) - 1})]
+    return dict(zip(rows["sentence_id"], rows["text"], strict=True))

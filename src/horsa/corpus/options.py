@@ -1,14 +1,52 @@
-"""How a corpus is to be read."""
+"""How a corpus is to be read, and what a format is for those who bring their own."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from langcodes import standardize_tag
 
-from horsa.corpus.formats.format import PLUGINS, Format
 from horsa.errors import InputError
 from horsa.options import Options, option
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PLUGINS = "horsa.formats"
+
+
+@runtime_checkable
+class Format(Protocol):
+    """A way to turn a corpus's files into a plain table.
+
+    Any object with a `name` and a method `read` is one. Give it as ``format=``, or offer it in the
+    entry point group ``horsa.formats``.
+
+    Attributes
+    ----------
+    name : str
+    citation, licence : str, optional
+        These are shown and stored with every result.
+    language : str, optional
+        The ISO 639 code of the texts.
+    recognises : callable, optional
+        ``recognises(path)`` tells whether a file or folder is in this format. With it, an
+        installed format is found without ``--format``.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def read(self, path: Path) -> "pd.DataFrame":
+        """Return the rows of the file or folder that the user named.
+
+        A table of words has the columns `word` and `total_fixation` or `first_pass` (in ms, and 0
+        for a skipped word), and may have `reader`, `document`, `passage`, `sentence_id`,
+        `position` and `trial`. A table of sentences has `text` instead of `word`.
+        """
+
 
 #: The values for each column: a list, or a text that separates them by commas.
 Where = Mapping[str, str | list[str]]
@@ -95,6 +133,11 @@ class ReadOptions(Options):
     )
     encoding: str | None = option(
         None, "The files' encoding, such as mac-roman, where it cannot be told.", metavar="NAME"
+    )
+    separator: str | None = option(
+        None,
+        "What separates a table's cells, where it cannot be told.",
+        choices=("tab", "semicolon", "comma", "bar", "space"),
     )
     decimal: str | None = option(
         None, "The decimal mark, where it cannot be told.", choices=("point", "comma")

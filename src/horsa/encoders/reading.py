@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from horsa.corpus.items import Items
-from horsa.corpus.word_items import own_values, word_ids
+from horsa.corpus.words import own_values, word_ids
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.layers import choose_layers
 from horsa.errors import InputError, notify, some_of

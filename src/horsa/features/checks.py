@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from horsa.corpus.word_items import word_ids
+from horsa.corpus.words import word_ids
 from horsa.errors import InputError, some_of
 from horsa.features.feature import SUMMARIES, Feature
 

@@ -21,7 +21,7 @@ from horsa.features.words import (
     without_accents,
 )
 from horsa.files.streams import split_part
-from horsa.files.tables import NO_HINTS, Hints
+from horsa.files.table import NO_HINTS, Hints
 from horsa.runtime.cache import file_checksum
 
 WORDFREQ_CITATION = "Speer, R. (2022). rspeer/wordfreq: v3.0. Zenodo. doi:10.5281/zenodo.7199437"

@@ -14,7 +14,7 @@ from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, FeatureOptio
 from horsa.features.senses import WordSenses
 from horsa.features.surprisal import Surprisal, SurprisalModel
 from horsa.features.yngve.scores import Yngve
-from horsa.files.tables import NO_HINTS, Hints
+from horsa.files.table import NO_HINTS, Hints
 from horsa.options import FROM_PYTHON
 from horsa.plugins import load_plugin
 from horsa.runtime.work import Work

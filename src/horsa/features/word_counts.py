@@ -10,9 +10,8 @@ import numpy as np
 
 from horsa.errors import InputError, notify, some_of
 from horsa.features.words import CLITICS, FUSED, fold
-from horsa.files.headers import is_number
-from horsa.files.table import Table
-from horsa.files.tables import NO_HINTS, Hints, open_table, read_table
+from horsa.files.table import NO_HINTS, Hints, Table, is_number
+from horsa.files.tables import open_table, read_table
 
 #: Column names, in order of preference. They cover the SUBTLEX lists.
 WORD_COLUMNS = ("word", "words", "spelling", "token", "form", "term", "character")
@@ -46,7 +45,7 @@ def read_word_counts(
 ) -> WordCounts:
     """Return a file's counts, summed over the entries that differ only in case or tag."""
     expected = (*columns, *WORD_COLUMNS, *COUNT_COLUMNS)
-    head = open_table(path, legacy=hints.encoding, expected=expected)
+    head = open_table(path, hints=hints, expected=expected)
     is_bnc = any(_BNC_SIZE in row for row in (head.columns, *head.sample))
     if is_bnc and language != "en":
         raise InputError(

@@ -1,18 +1,19 @@
 """CSV and its relatives.
 
-Arrow reads a file in which every line is a row. Python's csv module, which is slower, reads the
-rest and can name the row that is wrong. Sniffers are of no use here: they take the words `"Yes`
-and `no"` for quoting, and lose the rows between them.
+CleverCSV tells the separator. Arrow reads a file in which every line is a row. Python's csv module,
+which is slower, reads the rest and can name the row that is wrong.
 """
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice, tee
+from statistics import mode
 from typing import IO, Any, NamedTuple
 
+import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -20,12 +21,20 @@ import pyarrow.csv
 from horsa.errors import InputError
 from horsa.files import limits
 from horsa.files.cells import check_rows, gather
-from horsa.files.headers import HEAD_ROWS, Row, column_names, header_row, is_number, known_names
-from horsa.files.streams import File
-from horsa.files.table import TableFile
-from horsa.files.text import codec_of, decoding, open_text
+from horsa.files.streams import File, codec_of, decoding, open_text
+from horsa.files.table import (
+    HEAD_ROWS,
+    Hints,
+    Row,
+    TableFile,
+    column_names,
+    header_row,
+    is_number,
+    known_names,
+)
 
 _BLOCK_CHARACTERS = 1 << 22
+_LONG_LINE = 500
 
 
 class _Shape(NamedTuple):
@@ -34,26 +43,19 @@ class _Shape(NamedTuple):
     header_line: int
 
 
-def open_delimited(
-    file: File, expected: Collection[str] | None, encoding: str | None, legacy: str | None
-) -> TableFile:
-    """Take the separator that reveals the header."""
-    lines, known = _head(file, codec_of(file, encoding, legacy)), expected or ()
+def open_delimited(file: File, expected: Collection[str] | None, hints: Hints) -> TableFile:
+    """Find the separator and the header."""
+    encoding, named = (hints.encoding, hints.separator) if hints.are_binding else (None, None)
+    lines = _head(file, codec_of(file, encoding, hints.encoding))
     if not any(map(str.strip, lines)):
         raise InputError(f"{file} is empty. Check that it was saved or exported in full.")
-    marks = [mark for mark in "\t;,| " if any(mark in line for line in lines)] or ["\t"]
-    if declared := re.fullmatch(r'"?sep=([\t;,| ])"?', lines[0]):  # Excel's own hint
-        marks, lines[0] = [declared[1]], ""
-    if from_r := re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0]):  # as write.table leaves it
-        marks = [" "]
-    splits = {mark: [_split(line, mark) for line in lines] for mark in marks}
-    fits = {mark: _fit(rows, known, mark) for mark, rows in splits.items()}
-    rows = splits[separator := max(fits, key=fits.__getitem__)]
-    if any(fits[separator]) or from_r:
+    separator = named or _separator(file, lines, hints.separator)
+    rows, known = [_split(line, separator or "\t") for line in lines], expected or ()
+    if named or (separator and _has_columns(rows, known, separator, lines[0])):
         index, header = header_row(rows, expected)
     else:  # one column, in which a comma is text
         separator, rows = "\t", [_split(line, "\t") for line in lines]
-        filled = [number for number, line in enumerate(lines) if line.strip()] or [0]
+        filled = [number for number, line in enumerate(lines) if line.strip()]
         named = [number for number in filled if known_names(rows[number], known)]
         index = (filled if file.suffix == ".txt" else named or filled)[0]
         index, header = (index - 1, ["1"]) if expected is None else (index, rows[index])
@@ -65,8 +67,8 @@ def open_delimited(
     columns = column_names(header or [""])
     shape = _Shape(separator, len(columns), index + 1)
 
-    def read(indices: Sequence[int], other: str | None) -> Any:
-        with decoding(file, encoding, other or legacy) as codec:
+    def read(indices: Sequence[int], legacy: str | None) -> Any:
+        with decoding(file, encoding, legacy or hints.encoding) as codec:
             return _read(file, shape, indices, codec)
 
     return TableFile(str(file), columns, read, index + 1, sample, separator, expected is None)
@@ -76,8 +78,8 @@ def _head(file: File, codec: str) -> list[str]:
     lines: list[str] = []
     with open_text(file, codec, errors="replace") as stream:
         for line in islice(_lines(stream, file), HEAD_ROWS):
-            lines.append(line.strip("\ufeff\n"))
-            if sum(len(line) > 500 for line in lines) > 10:  # a few long lines tell enough
+            lines.append(line.strip("\ufeff\n").replace("\0", ""))
+            if sum(len(line) > _LONG_LINE for line in lines) > 10:  # a few long lines tell enough
                 break
     return lines
 
@@ -90,6 +92,27 @@ def _lines(stream: IO[str], file: File) -> Iterator[str]:
                 "the limit. Check that it is a table."
             )
         yield line
+
+
+@lru_cache(maxsize=4)
+def _dialect(sample: str, marks: str) -> Any:
+    """Only " quotes a cell here. The detector gives up where other marks would quote as well."""
+    return clevercsv.Detector().detect(re.sub("['`~]", "", sample), delimiters=marks)
+
+
+def _separator(file: File, lines: Sequence[str], likely: str | None) -> str:
+    """Return "" for a single column."""
+    # A long first line tells enough, and is the same in every reader's file.
+    sample = "\n".join(lines[:1] if len(lines[0]) > _LONG_LINE else lines)
+    # Any sentence has spaces, so they cannot compete with a mark in the first line.
+    marks = "\t;,|" if re.search("[\t;,|]", lines[0]) else "\t;,| "
+    separator = getattr(_dialect(sample[:20_000], marks), "delimiter", likely)
+    if separator is None:
+        raise InputError(
+            f"{file}: it is not clear what separates the cells. Name it with --separator, or use "
+            "--format text for one sentence a line."
+        )
+    return separator
 
 
 def _standard_row(lines: Iterable[str], mark: str) -> list[str] | None:
@@ -106,22 +129,19 @@ def _split(line: str, mark: str) -> list[str]:
     return line.split(mark) if row is None else row
 
 
-def _fit(rows: Sequence[Row], expected: Collection[str], mark: str) -> tuple[float, ...]:
-    """Score a separator: by the names that it reveals, then by how evenly it splits the rows."""
-    split = [row for row in rows if len(row) > 1]
-    if not split:
-        return ()
-    ((width, count),) = Counter(map(len, split)).most_common(1)
-    known, share = max(known_names(row, expected) for row in rows), count / sum(map(bool, rows))
-    first = next(row for row in rows if row)
-    if known < 2 and len(first) == 1 and (known_names(first, expected) or share < 0.5):
-        return ()  # one column, whose text happens to hold the separator
-    if mark == " ":  # sentences have spaces too, but no column of numbers
-        even = [row for row in split if len(row) == width]
+def _has_columns(rows: Sequence[Row], expected: Collection[str], mark: str, first: str) -> bool:
+    """Tell a table from sentences that happen to hold the separator."""
+    rows = [row for row in rows if row]
+    width = mode([len(row) for row in rows if len(row) > 1] or [0])
+    even = [row for row in rows if len(row) == width]
+    if mark == " ":  # only a table has a column of numbers, or R's quoted names
         has_numbers = any(all(map(is_number, column)) for column in zip(*even[1:], strict=True))
-        known = known_names(even[0], expected)
-        return (known * (known >= 2), share / 2, width) if has_numbers and share > 0.6 else ()
-    return known * (known >= 2), share, width
+        is_from_r = re.fullmatch(r'"[^"]*"( "[^"]*")+', first)
+        return bool(is_from_r) or (has_numbers and len(even) > 0.6 * len(rows))
+    if len(rows[0]) > 1 or any(known_names(row, expected) > 1 for row in rows):
+        return True
+    is_named = any(len(row) == 1 and known_names(row, expected) for row in rows[:3])
+    return not is_named and 2 * len(even) >= len(rows)
 
 
 def _has_row_names(header: Row, sample: Sequence[Row], mark: str, *, quoted: bool) -> bool:
@@ -218,8 +238,8 @@ def _rows(lines: Iterator[str], file: File, shape: _Shape, uneven: dict[int, str
         if not is_full(row) and "".join(row).strip(" \t\0\x1a"):
             uneven[number] = (
                 f"the table has {width} columns, but this row has {len(row)}: "
-                f"{mark.join(row)[:80]!r}. Remove it if it is not data, and put quotes around any "
-                f"cell that holds {mark!r}."
+                f"{mark.join(row)[:80]!r}. Remove it if it is not data, put quotes around any "
+                f"cell that holds {mark!r}, or name another --separator."
             )
         yield row + [""] * (width - len(row))
 

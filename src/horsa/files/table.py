@@ -1,8 +1,12 @@
-"""A table's cells as they were saved. A column is text until it is asked for as numbers."""
+"""A table's header, and its cells as they were saved: text, until asked for as numbers."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from statistics import median_high, mode
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +15,138 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from horsa.errors import InputError, notify, some_of
-from horsa.files import numbers
-from horsa.files.cells import as_text, cell_text
-from horsa.files.headers import Header, Row, is_number, is_unnamed, name_key
+from horsa.files.cells import (
+    as_text,
+    cell_text,
+    is_missing,
+    plain_floats,
+    proven_mark,
+    reads_as_number,
+    to_floats,
+)
+
+#: How far down a file its header may lie.
+HEAD_ROWS = 100
+
+Row = Sequence[str]
+
+
+MARKS = {None: None, "point": ".", "comma": ","}
+SEPARATORS = {None: None, "tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+#: The label under which a corpus counts such words.
+RENUMBERED = "renumbered words"
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the reading flags say of a file."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    separator: str | None = None
+    #: They bind the corpus. For a file beside it, they count only where it does not tell itself.
+    are_binding: bool = False
+    #: Whether the corpus's own positions differ from those in horsa's ids of words.
+    renumbered: bool = False
+
+    @classmethod
+    def of(cls, provenance: Mapping[str, Any]) -> Self:
+        """Take the flags from what a corpus records."""
+        options = provenance.get("options", {})
+        return cls(
+            options.get("encoding"),
+            MARKS[options.get("decimal")],
+            SEPARATORS[options.get("separator")],
+            renumbered=RENUMBERED in provenance.get("counts", {}),
+        )
+
+
+NO_HINTS = Hints()
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*", cell))
+
+
+@lru_cache(maxsize=1 << 16)
+def name_key(name: str) -> str:
+    """Return what is left of a name when case and the way that words are joined do not count.
+
+    >>> name_key(" Sentence ID"), name_key("firstrun.dur")
+    ('sentence_id', 'firstrun_dur')
+    """
+    return re.sub(r"[\s_.\-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """The names of a table's columns, and what messages call the table."""
+
+    name: str
+    columns: tuple[str, ...]
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for index, column in enumerate(self.columns):
+            places[name_key(column)].append(index)
+        return dict(places)
+
+    def has(self, names: Iterable[str]) -> bool:
+        return all(name_key(name) in self.places for name in names)
+
+    def find(self, name: str) -> str | None:
+        """Return the column that is called `name`, exactly or else in another case or spacing."""
+        alike = [self.columns[index] for index in self.places.get(name_key(name), ())]
+        found = [column for column in alike if column == name] or alike
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has {len(found)} columns that could be {name!r}: {some_of(found)}. "
+                "Rename or remove all but one."
+            )
+        return found[0] if found else None
+
+
+def known_names(row: Row, expected: Collection[str]) -> int:
+    """Count the distinct cells of a row that are among the `expected` keys."""
+    names = {name_key(cell) for cell in row if len(cell) < 100 and not cell[:1].isdigit()}
+    return len(names.intersection(expected))
+
+
+def header_row(rows: Sequence[Row], expected: Collection[str] | None) -> tuple[int, Row]:
+    """Return the index and cells of the header among a table's first rows, passing titles.
+
+    Without `expected` names there is no header: the columns are numbered, above the first data.
+    """
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+    usual = median_high([count for count in filled if count] or [0])
+    if expected is None:
+        first = next((index for index, count in enumerate(filled) if 2 * count > usual), 0)
+        return first - 1, [str(n + 1) for n in range(mode(len(r) for r in rows[first:] if r))]
+    known = [known_names(row, expected) for row in rows]
+    if max(known) >= 2:
+        return (index := known.index(max(known))), rows[index]
+    for index, row in enumerate(rows):
+        # The column of row names, as R and pandas write it, has no name of its own.
+        if filled[index] and filled[index] + (len(row) > 1 and not row[0].strip()) >= usual:
+            # A header that leaves some columns unnamed goes before the row of numbers below it.
+            above = rows[index - 1] if index and filled[index - 1] > 1 else row
+            is_named = any(map(is_number, row)) and not any(map(is_number, above))
+            return index - is_named, rows[index - is_named]
+    return 0, rows[0]
+
+
+def column_names(header: Row) -> tuple[str, ...]:
+    """Tidy a header. A column without a name is called by its place, as in `Unnamed: 0`."""
+    return tuple(
+        unicodedata.normalize("NFC", cell.strip(" \t\n\0\u00a0\ufeff")) or f"Unnamed: {index}"
+        for index, cell in enumerate(header)
+    )
+
+
+def is_unnamed(column: str) -> bool:
+    return column.startswith("Unnamed: ")
+
 
 #: Anything larger is infinite, or would become so when it is squared.
 _LARGEST = 1e150
@@ -83,8 +216,8 @@ class Table(Header):
         if (values := self._plain(column)) is not None:
             return bool(np.isfinite(values).any())
         texts = pd.Index(self.labels(column)[:: max(1, len(self) // 1000)].astype("str"))
-        texts = texts[~numbers.is_missing(texts)]
-        valid = numbers.is_number(texts, ".") | numbers.is_number(texts, ",")
+        texts = texts[~is_missing(texts)]
+        valid = reads_as_number(texts, ".") | reads_as_number(texts, ",")
         return bool(valid.sum() > len(texts) / 2)
 
     def _index(self, column: str) -> int:
@@ -102,17 +235,17 @@ class Table(Header):
         # In a long column, it is quicker to convert each distinct value once.
         if isinstance(cells, pa.ChunkedArray) and len(cells) < 10_000:
             if index not in self._floats:
-                self._floats[index] = numbers.plain_floats(cells)
+                self._floats[index] = plain_floats(cells)
             return None if self._floats[index] is None else self._floats[index][self.kept]
         labels = self.labels(column)
-        values = numbers.plain_floats(labels.categories)
+        values = plain_floats(labels.categories)
         return None if values is None else values[labels.codes]
 
     def _parse(self, column: str, are_counts: bool) -> NDArray[np.float64]:
         labels = self.labels(column)
-        mark = self.decimal or numbers.proven_mark(labels.categories)
-        values = numbers.to_floats(labels.categories, mark or self._likely_mark(column, are_counts))
-        wrong = (np.isnan(values) & ~numbers.is_missing(labels.categories))[labels.codes]
+        mark = self.decimal or proven_mark(labels.categories)
+        values = to_floats(labels.categories, mark or self._likely_mark(column, are_counts))
+        wrong = (np.isnan(values) & ~is_missing(labels.categories))[labels.codes]
         if wrong.any():
             raise self._not_a_number(int(wrong.argmax()), column)
         return values[labels.codes]
@@ -121,12 +254,12 @@ class Table(Header):
     def _proven_marks(self) -> list[str]:
         names = [self.columns[places[0]] for places in self.places.values() if len(places) == 1]
         numeric = (self.labels(name).categories for name in names if self.is_numeric(name))
-        return list(filter(None, set(map(numbers.proven_mark, numeric))))
+        return list(filter(None, set(map(proven_mark, numeric))))
 
     def _likely_mark(self, column: str, are_counts: bool) -> str:
         """Tell 1,234 from 1.234 by the other columns, or else by the sizes of the other values."""
         labels = self.labels(column)
-        values = np.abs(numbers.to_floats(labels.categories, "."))[labels.codes]
+        values = np.abs(to_floats(labels.categories, "."))[labels.codes]
         unclear = np.asarray(labels.categories.str.contains("[.,]"))[labels.codes] & (values > 0)
         if not unclear.any():
             return "."

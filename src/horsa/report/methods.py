@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from horsa.corpus.word_items import has_context
+from horsa.corpus.words import has_context
 from horsa.encoders.provenance import ModelProvenance
 from horsa.features.provenance import FeatureProvenance
 from horsa.inference.findings import PROVISIONAL

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.word_items import other_names
+from horsa.corpus.words import other_names
 from horsa.errors import InputError, some_of
 from horsa.inference.inputs import Inputs
 from horsa.inference.provenance import AnalysisProvenance

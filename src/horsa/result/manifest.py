@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
-from horsa.corpus.provenance import CorpusProvenance
+from horsa.corpus.corpus import CorpusProvenance
 from horsa.corpus.variables import Variable
 from horsa.encoders.provenance import ModelProvenance
 from horsa.errors import InputError

@@ -10,13 +10,13 @@ import pandas as pd
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.covariates import read_covariates
 from horsa.corpus.items import Items
-from horsa.corpus.reconcile.measures import summarize
+from horsa.corpus.measures import summarize
 from horsa.corpus.variables import ItemTable
-from horsa.corpus.word_items import own_values, word_ids, word_means
+from horsa.corpus.words import own_values, word_ids, word_means
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.features.options import GUARDS
 from horsa.files.streams import split_part
-from horsa.files.tables import NO_HINTS, Hints
+from horsa.files.table import NO_HINTS, Hints
 from horsa.inference.sample import Sample, take_sample
 from horsa.inference.targets import check_analysis
 from horsa.result.manifest import Covariates

@@ -6,8 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.reconcile.measures import value_columns
-from horsa.corpus.reconcile.skips import readers_differ
+from horsa.corpus.measures import readers_differ, value_columns
 
 # A typical fixation is longer, and counts, ratings and percentages are lower.
 _LEAST_MEDIAN_MS = 100

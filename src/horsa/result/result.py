@@ -13,7 +13,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from horsa.errors import InputError
-from horsa.files.tables import Hints
+from horsa.files.table import Hints
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.tables import make_table

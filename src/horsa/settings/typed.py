@@ -20,6 +20,7 @@ class EncodeKeywords(TypedDict, total=False):
     regions: Literal["split", "keep"] | None
     language: str | None
     encoding: str | None
+    separator: Literal["tab", "semicolon", "comma", "bar", "space"] | None
     decimal: Literal["point", "comma"] | None
     first_sentences: int | None
     unit: Literal["sentence", "word"]

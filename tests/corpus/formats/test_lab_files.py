@@ -178,6 +178,7 @@ def test_ids_that_parquet_stores_as_a_range(tmp_path):
     assert read_corpus(tmp_path / "t.parquet").sentences["sentence_id"].tolist() == list("02468")
 
 
+@pytest.mark.slow
 def test_the_levy_and_keller_files(shared):
     folder = shared / "data" / "levy-keller"
     eyes = read_corpus(folder / "Exp2fillersFreq.txt.gz", columns={"total_fixation": "TFT"})

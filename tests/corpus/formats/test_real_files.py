@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.demo import demo_path
-from horsa.corpus.inspection import inspect_corpus
-from horsa.corpus.loading import read_corpus
+from horsa.corpus.loading import inspect_corpus, read_corpus
+from horsa.corpus.locating import demo_path
 from horsa.errors import InputError
 from tests.corpus.samples import notices
+
+pytestmark = pytest.mark.slow
 
 
 def test_zuco_matches_the_reference(shared):

@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.layout import Layout
+from horsa.corpus.layout import Layout
+from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify
-from horsa.files.streams import File
-from horsa.files.text import read_text
-from horsa.files.typed_tables import parsing
+from horsa.files.streams import File, read_text
+from horsa.files.tables import parsing
 
 _NEEDLESS_SPACE = re.compile(r"(?<=[(\[]) | (?=(?:[.,;:!?)\]%]+|n't|'(?:s|re|ve|ll|d|m))(?: |$))")
 

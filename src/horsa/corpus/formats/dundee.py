@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from horsa.corpus.codes import changes, codes_of
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.layout import FIRST_PASS, TOTAL, Layout
-from horsa.corpus.named_rows import NamedRows
-from horsa.corpus.reconcile.matching import bare
+from horsa.corpus.layout import FIRST_PASS, TOTAL, Layout, NamedRows
+from horsa.corpus.source import CorpusFiles
+from horsa.corpus.text import bare
 from horsa.errors import InputError, notify
 from horsa.files.cells import as_text
-from horsa.files.streams import File
-from horsa.files.text import read_text
+from horsa.files.streams import File, read_text
 
 _FIXATION_FILE = re.compile(r"s([a-z])(\d\d)ma1p", re.IGNORECASE)
 _TEXT_FILE = r"^tx(\d\d)wrdp"

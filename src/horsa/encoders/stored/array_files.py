@@ -16,8 +16,8 @@ from horsa.encoders.stored.arrays import Members, StoredArrays
 from horsa.encoders.stored.matlab_files import RDM_FIELD, open_matlab
 from horsa.encoders.stored.rsatoolbox_files import ROW_LABELS, read_saved
 from horsa.errors import InputError, some_of
-from horsa.files.headers import name_key
 from horsa.files.streams import Allowance, File
+from horsa.files.table import name_key
 from horsa.ids import id_names, id_texts
 from horsa.runtime.scratch import allocate, row_blocks
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from horsa.corpus.formats.zuco_matlab import declared_sizes, is_hdf5
+from horsa.corpus.formats.zuco import declared_sizes, is_hdf5
 from horsa.encoders.stored.arrays import Members
 from horsa.files.streams import Allowance, File
 

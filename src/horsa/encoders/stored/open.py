@@ -23,8 +23,8 @@ from horsa.encoders.stored.r_files import read_r_file
 from horsa.encoders.stored.table_files import read_frame, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.files.streams import one_file, read_start
-from horsa.files.tables import Hints
-from horsa.files.typed_tables import R_SIGNATURE
+from horsa.files.table import Hints
+from horsa.files.tables import R_SIGNATURE
 from horsa.ids import id_names
 from horsa.rsa.checks import check_rdm, refuse_rows
 from horsa.rsa.vectors import finite_rows

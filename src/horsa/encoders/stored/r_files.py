@@ -10,7 +10,7 @@ from horsa.encoders.stored.arrays import StoredArrays
 from horsa.encoders.stored.table_files import read_frame
 from horsa.errors import InputError, some_of
 from horsa.files.streams import File
-from horsa.files.typed_tables import r_objects
+from horsa.files.tables import r_objects
 from horsa.ids import id_texts
 
 

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from horsa.corpus.items import Items
 from horsa.encoders.stored.arrays import StoredArrays
 from horsa.errors import InputError, notify, some_of
-from horsa.files.headers import is_number, is_unnamed, name_key
 from horsa.files.streams import File
-from horsa.files.table import Table
-from horsa.files.tables import Hints, open_table, read_table
-from horsa.files.typed_tables import check_parquet_size, parsing
+from horsa.files.table import Hints, Table, is_number, is_unnamed, name_key
+from horsa.files.tables import check_parquet_size, open_table, parsing, read_table
 from horsa.ids import id_names, id_texts
 
 
@@ -26,7 +24,7 @@ def read_table_file(file: File, items: Items, hints: Hints) -> StoredArrays:
             check_parquet_size(file, pyarrow.parquet.read_metadata(file.path), bytes_per_value=4)
             frame = pd.read_parquet(file.path)  # whole, for its index and its columns of lists
         return read_frame(str(file), frame, items)
-    head = open_table(file, legacy=hints.encoding, expected=(*id_names(items.unit), "text"))
+    head = open_table(file, hints=hints, expected=(*id_names(items.unit), "text"))
     # Whole numbers could be the numbers of the columns, or ids.
     first = [cell for cell in head.columns if cell.lower() != "nan"]
     if all(map(is_number, first)) and not all(map(str.isdecimal, first)):

@@ -1,22 +1,24 @@
-"""Telling a corpus's format, and which of its files hold the rows."""
+"""Telling a corpus's format, built in or another's, and which of its files hold the rows."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.catalog import LAYOUTS
-from horsa.corpus.formats.layout import Layout
-from horsa.corpus.formats.plain import SENTENCES, TEXT, WORDS
-from horsa.corpus.options import ReadOptions
-from horsa.corpus.read.usual_names import called
+from horsa.corpus.columns import called
+from horsa.corpus.formats import LAYOUTS
+from horsa.corpus.layout import SENTENCES, TEXT, WORDS, Layout
+from horsa.corpus.options import FORMAT_NAMES, PLUGINS, Format, ReadOptions
+from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files.headers import is_number, known_names, name_key
 from horsa.files.streams import File, read_start
-from horsa.files.table import TableFile
+from horsa.files.table import TableFile, is_number, known_names, name_key
 from horsa.files.tables import open_table
+from horsa.options import FROM_PYTHON
+from horsa.plugins import load_plugin, plugin_names
 
 TABLE_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".txt", ".dat", ".parquet", ".pq", ".mat"),
@@ -72,17 +74,17 @@ def recognise(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, 
 
 def is_published(source: CorpusFiles) -> bool:
     """Tell whether any file has the layout of a corpus that horsa knows by name."""
-    layouts = (_examine(file, source.options).format for file in source.files)
+    layouts = (_examine(file, source).format for file in source.files)
     return any(layout is not None and not layout.is_own for layout in layouts)
 
 
 def _data_files(source: CorpusFiles) -> list[Candidate]:
     if source.path is not None and source.files == (File(source.path),):
-        return [_examine(source.files[0], source.options)]
+        return [_examine(source.files[0], source)]
     data, documentation = [], []
     for file in source.files:
         if file.suffix in TABLE_SUFFIXES:
-            candidate = _examine(file, source.options)
+            candidate = _examine(file, source)
             if _DOCUMENTATION.search(file.name) and not _holds_rows(candidate):
                 documentation.append(file)
             else:
@@ -111,7 +113,8 @@ def _allowed(options: ReadOptions) -> list[Layout]:
     return [layout for layout in LAYOUTS if options.format in (None, layout.name)]
 
 
-def _examine(file: File, options: ReadOptions) -> Candidate:
+def _examine(file: File, source: CorpusFiles) -> Candidate:
+    options = source.options
     if options.format == TEXT.name:
         return Candidate(file)
     expected = {part for name in options.columns.values() for part in name.split("+")}
@@ -125,9 +128,9 @@ def _examine(file: File, options: ReadOptions) -> Candidate:
         for layout in _allowed(options):
             if layout.starts_with and re.match(layout.starts_with, start):
                 return Candidate(file, format=layout)
-        table = open_table(file, encoding=options.encoding, expected=expected)
+        table = open_table(file, hints=source.hints, expected=expected)
         if _lacks_header(table, expected, options):
-            table = open_table(file, encoding=options.encoding, expected=None)
+            table = open_table(file, hints=source.hints, expected=None)
     except InputError as error:
         return Candidate(file, error=error)
     return Candidate(file, table, _table_format(table, options))
@@ -243,3 +246,69 @@ def _check_not_a_sibling(table: TableFile, model: TableFile) -> None:
             f"{table.name} has no column {some_of(lacking)}, though {model.name} does. "
             "Add it, or move the file out of the folder."
         )
+
+
+def find_other_format(source: CorpusFiles) -> Format | None:
+    """Return the format that was asked for or that claims the files, unless it is built in.
+
+    A corpus that horsa knows goes before an installed format, and that before a plain table.
+    """
+    asked = source.options.format
+    if asked == FROM_PYTHON:
+        raise InputError(
+            "The corpus's format was given in Python, which a file cannot hold. Give it again, "
+            "or name an installed one with --format."
+        )
+    if asked is not None:
+        return None if asked in FORMAT_NAMES else _opened(asked)
+    if source.path is None:
+        return None
+    claims = [name for name in plugin_names(PLUGINS) if _claims(name, source.path)]
+    if not claims or is_published(source):
+        return None
+    if len(claims) > 1:
+        raise InputError(
+            f"{source} is recognised by the formats {some_of(claims)}. Choose one with --format."
+        )
+    return _opened(claims[0])
+
+
+def rows_from(other: Format, source: CorpusFiles) -> pd.DataFrame:
+    if source.path is None:
+        raise InputError(f"The format {other.name} reads files. Give a path, or leave it out.")
+    rows = other.read(source.path)
+    is_table = isinstance(rows, pd.DataFrame)
+    if not is_table or not {"word", "text"} & set(rows):
+        found = f"the columns {some_of(rows.columns, 20)}" if is_table else f"{rows!r:.60}"
+        raise InputError(
+            f"The format {other.name} gave {found} for {source}. Its read must return a DataFrame "
+            "with a column word (a row per word) or text (a row per sentence)."
+        )
+    return rows
+
+
+def _claims(name: str, path: Path) -> bool:
+    try:
+        recognises = getattr(_opened(name), "recognises", None)
+        return bool(recognises and recognises(path))
+    except Exception as error:  # a format that nobody asked for must not stop the work
+        notify(f"The installed format {name!r} failed, and was passed over: {error}")
+        return False
+
+
+def _opened(given: Any) -> Format:
+    found = load_plugin(PLUGINS, given) if isinstance(given, str) else given
+    other = found() if isinstance(found, type) else found
+    if not isinstance(other, Format):
+        raise InputError(
+            f"The plug-in {given!r} is no format, which has a name and a method read. "
+            "Repair or uninstall its package."
+        )
+    if not isinstance(other.name, str) or other.name in ("", *FORMAT_NAMES):
+        raise InputError(f"A format is named {other.name!r:.60}. Give it a name of its own.")
+    for key in ("citation", "licence", "language"):
+        if not isinstance(value := getattr(other, key, None), str | None):
+            raise InputError(
+                f"The {key} of the format {other.name} is {value!r:.60}. Make it text."
+            )
+    return other

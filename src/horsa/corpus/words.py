@@ -8,9 +8,9 @@ import pandas as pd
 
 from horsa.corpus.codes import ranks_in_runs
 from horsa.corpus.items import runs, split_at
-from horsa.corpus.named_rows import REGION_WORDS
-from horsa.corpus.reconcile.matching import bare
-from horsa.corpus.reconcile.measures import value_columns
+from horsa.corpus.layout import REGION_WORDS
+from horsa.corpus.measures import value_columns
+from horsa.corpus.text import bare
 from horsa.errors import InputError, notify, some_of
 from horsa.rounding import tie_rounding
 

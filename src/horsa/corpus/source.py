@@ -1,19 +1,18 @@
-"""The files that a corpus is read from."""
+"""The files that a corpus is read from, and a record of what was found in them."""
 
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from pathlib import Path
 
 from horsa.corpus.options import ReadOptions
 from horsa.errors import InputError, notify
-from horsa.files.headers import name_key
 from horsa.files.streams import File
-from horsa.files.table import Table
-from horsa.files.tables import MARKS, open_table
+from horsa.files.table import Hints, Table, name_key
+from horsa.files.tables import open_table
 from horsa.options import default_of, flag_of
 from horsa.runtime.cache import file_checksum
 
@@ -35,8 +34,8 @@ class CorpusFiles:
         return self.stand_in if self.path is None else str(self.path)
 
     @property
-    def decimal(self) -> str | None:
-        return MARKS[self.options.decimal]
+    def hints(self) -> Hints:
+        return replace(Hints.of({"options": vars(self.options)}), are_binding=True)
 
     def filters_on(self, *columns: str) -> bool:
         """Tell whether the user has chosen rows by one of these columns."""
@@ -87,10 +86,10 @@ class CorpusFiles:
         """Read a table of the corpus, if it is there: the first set of columns that it has."""
         files = self.companions(pattern)
         for file in files:
-            table = open_table(file, encoding=self.options.encoding, expected=chain(*layouts))
+            table = open_table(file, hints=self.hints, expected=chain(*layouts))
             for columns in layouts:
                 if table.has(columns):
-                    return table.read(columns, decimal=self.decimal).checked()
+                    return table.read(columns, decimal=self.hints.decimal).checked()
         if files:
             raise InputError(
                 f"{files[0]} should have the columns {', '.join(layouts[0])}. Restore the original."

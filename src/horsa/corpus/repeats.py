@@ -17,7 +17,7 @@ from horsa.corpus.codes import (
     stable_order,
     take_rows,
 )
-from horsa.corpus.corpus_files import CorpusFiles
+from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify
 
 Mask = NDArray[np.bool_]

@@ -10,13 +10,12 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
+from horsa.corpus.alignment import NOWHERE, Alignment, Places, by_omission
 from horsa.corpus.codes import Indices, ranks_in_runs
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.named_rows import REGION_WORDS, NamedRows
-from horsa.corpus.reconcile.alignment import Alignment
-from horsa.corpus.reconcile.checks import PLAUSIBLE_MEDIAN_MS
-from horsa.corpus.reconcile.matching import NOWHERE, Places, Words, bare, by_omission
-from horsa.corpus.reconcile.skips import readers_differ
+from horsa.corpus.layout import REGION_WORDS, NamedRows
+from horsa.corpus.measures import PLAUSIBLE_MEDIAN_MS, readers_differ
+from horsa.corpus.source import CorpusFiles
+from horsa.corpus.text import Words, bare
 from horsa.errors import notify, some_of
 
 _ESCAPE = re.compile("%(2C|0A|0D|25)")

@@ -7,7 +7,7 @@ per version, however many readers there are.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 
 import numpy as np
@@ -22,18 +22,14 @@ from horsa.corpus.codes import (
     run_lengths,
     sequence_numbers,
 )
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.reconcile.matching import (
-    NOWHERE,
-    Places,
-    Words,
-    bare,
-    by_letters,
-    by_omission,
-    first_difference,
-)
-from horsa.corpus.reconcile.repeats import reading_keys, whose
+from horsa.corpus.repeats import reading_keys, whose
+from horsa.corpus.source import CorpusFiles
+from horsa.corpus.text import Words, bare
 from horsa.errors import InputError, notify, some_of
+
+#: For each of a reader's words, its index among the words shown, or NOWHERE.
+Places = Sequence[int]
+NOWHERE = -1
 
 #: Past this share of readings, disagreement is no quirk of a corpus: the files are mixed up.
 MOST_LEFT_OUT = 0.2
@@ -277,3 +273,58 @@ def _report_partial(
             f"{np.count_nonzero(absent):,} (first: {whose(frame, starts[(absent > 0).argmax()])}). "
             f"Words that count as missing there, not as skipped: {count:,}."
         )
+
+
+def by_omission(words: Words, shown: Words) -> Places | None:
+    """Place words if they are most of those shown. One that fits two places gets neither.
+
+    >>> by_omission(("a", "b", "c"), ("a", "b", "b", "c"))
+    [0, -1, 3]
+    """
+    earliest = _subsequence(words, shown)
+    latest = _subsequence(words[::-1], shown[::-1])
+    if earliest is None or latest is None or 2 * len(words) < len(shown):
+        return None
+    return [
+        first if first == len(shown) - 1 - last else NOWHERE
+        for first, last in zip(earliest, reversed(latest), strict=True)
+    ]
+
+
+def by_letters(words: Words, shown: Words) -> Places | None:
+    """Place words if the same letters are only cut differently, as at a line break.
+
+    >>> by_letters(("a", "well-", "known", "fact"), ("a", "well-known", "fact"))
+    [0, -1, -1, 2]
+    """
+    if "".join(words).replace(" ", "") != "".join(shown).replace(" ", ""):
+        return None
+    places = {span: index for index, span in enumerate(_spans(shown))}
+    return [places.pop(span, NOWHERE) for span in _spans(words)]
+
+
+def first_difference(words: Words, shown: Words) -> str:
+    """Say where two sequences of words part."""
+    words, shown = (tuple(" ".join(sequence).split(" ")) for sequence in (words, shown))
+    index = next(
+        (i for i, pair in enumerate(zip(words, shown, strict=False)) if pair[0] != pair[1]),
+        min(len(words), len(shown)),
+    )
+    found, expected = (repr(s[index]) if index < len(s) else "nothing" for s in (words, shown))
+    return f"word {index + 1} is {found} where others have {expected}"
+
+
+def _subsequence(words: Words, shown: Words) -> list[int] | None:
+    places, start = [], 0
+    for word in words:
+        try:
+            start = shown.index(word, start) + 1
+        except ValueError:
+            return None
+        places.append(start - 1)
+    return places
+
+
+def _spans(words: Words) -> list[tuple[int, int]]:
+    ends = list(accumulate(len(word.replace(" ", "")) for word in words))
+    return list(zip([0, *ends], ends, strict=False))

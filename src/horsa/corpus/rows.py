@@ -1,7 +1,7 @@
 """From the files' tables to rows under horsa's own column names."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,30 +10,38 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from horsa.corpus.codes import Indices, combinations, constant, joined
-from horsa.corpus.corpus_files import CorpusFiles
-from horsa.corpus.formats.layout import Layout
-from horsa.corpus.named_rows import FULL_TEXT, READ_TOGETHER, REMOVED_BEFORE, NamedRows
-from horsa.corpus.read import filters
-from horsa.corpus.read.columns import FILE_NAME, ID_ROLES, Plan, plan_columns
-from horsa.corpus.read.ids import settle_ids
-from horsa.corpus.read.recognition import Candidate
-from horsa.corpus.read.roles import settle_roles
-from horsa.corpus.read.usual_names import called
-from horsa.corpus.read.values import (
-    durations_among,
-    feature_values,
-    read_values,
-    skip_flags,
-    unasked_values,
+from horsa.corpus.codes import (
+    Indices,
+    combinations,
+    comparable,
+    constant,
+    is_among,
+    joined,
+    renamed,
 )
+from horsa.corpus.columns import FILE_NAME, ID_ROLES, Plan, called, plan_columns
+from horsa.corpus.layout import (
+    FIRST_PASS,
+    FULL_TEXT,
+    READ_TOGETHER,
+    REMOVED_BEFORE,
+    TOTAL,
+    Layout,
+    NamedRows,
+)
+from horsa.corpus.options import Where
+from horsa.corpus.recognition import Candidate
+from horsa.corpus.roles import settle_ids, settle_roles
+from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files import numbers
-from horsa.files.cells import check_rows, recode
-from horsa.files.headers import Header
+from horsa.files.cells import check_rows, is_missing, recode
 from horsa.files.streams import File
-from horsa.files.table import Table, TableFile
+from horsa.files.table import Header, Table, TableFile, name_key
 from horsa.files.tables import open_table
+
+#: For each filter, the distinct values that its column holds, in order of appearance.
+Held = dict[str, dict[str, None]]
+_SUMMED = (f"{TOTAL}_sum", f"{FIRST_PASS}_sum")
 
 
 def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) -> NamedRows:
@@ -51,14 +59,14 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         _common(own.unasked for own in plans),
         _common(own.nominees for own in plans),
     )
-    durations = durations_among(plan.measures, layout)
+    durations = _durations_among(plan.measures, layout)
     readers = layout.about_readers(source) if layout.about_readers else None
-    held: filters.Held = {}
+    held: Held = {}
     parts, total = [], 0
     for table, own, label in zip(tables, plans, _file_labels(files, source) or [""], strict=False):
         cells = _read_cells(table, own, layout, source, unasked)
         labels = partial(_labels, cells, table, own, label=label, readers=readers)
-        keep = filters.kept_rows(own.where, labels, len(cells), held)
+        keep = _kept_rows(own.where, labels, len(cells), held)
         source.count("rows filtered out", (~keep).sum())
         source.count("uneven rows filtered out", len(cells.uneven))
         # Filters that a format brings remove whole trials.
@@ -74,7 +82,7 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         check_rows(total, str(source))
     if not total:
         raise _nothing_left(plan, source, held)
-    filters.report_doubts(source.options.where, held)
+    _report_unmatched_filters(source.options.where, held)
     if any(own.read_together for own in plans):
         for part in parts:
             part.setdefault(READ_TOGETHER, constant("", len(next(iter(part.values())))))
@@ -133,11 +141,11 @@ def _read_cells(
         *(name for names in plan.roles.values() for name in names),
         *plan.measures.values(),
         *plan.features.values(),
-        *map(filters.column_of, plan.where),
+        *map(_column_of, plan.where),
         *(*plan.read_together, *unasked, *layout.carried, *plan.skip_marks),
         *(*plan.nominees, *filter(None, [plan.full_text])),
     ]
-    table = file.read(needed, decimal=source.decimal, legacy=layout.legacy_encoding)
+    table = file.read(needed, decimal=source.hints.decimal, legacy=layout.legacy_encoding)
     if not len(table):
         table.checked()
     source.count("rows", len(table))
@@ -158,7 +166,7 @@ def _by_role(
         if role in ("position", "trial"):
             part[role] = table.numbers(*plan.roles[role])
         elif role == "first_pass_skip":
-            part[role] = skip_flags(table, plan.roles[role][0], source)
+            part[role] = _skip_flags(table, plan.roles[role][0], source)
         else:
             part[role] = _joined_labels(
                 table, plan.roles[role], label, marks_missing=not layout.is_own and role in ID_ROLES
@@ -167,11 +175,11 @@ def _by_role(
         part[READ_TOGETHER] = _joined_labels(table, plan.read_together, label)
     if plan.full_text:
         part[FULL_TEXT] = table.labels(plan.full_text)
-    part.update(read_values(table, plan, layout, source))
-    part.update(feature_values(table, plan))
+    part.update(_read_values(table, plan, layout, source))
+    part.update(_feature_values(table, plan))
     part.update({name: table.labels(name) for name in layout.carried if table.find(name)})
     for name in unasked:
-        if (values := unasked_values(table, name, per_sentence="text" in part)) is not None:
+        if (values := _unasked_values(table, name, per_sentence="text" in part)) is not None:
             part[name] = values
     return part
 
@@ -233,9 +241,7 @@ def _joined_labels(
         table.labels(name) if table.find(name) else constant(label, len(table)) for name in names
     ]
     if marks_missing:
-        parts = [
-            recode(part, lambda ids: ids.where(~numbers.is_missing(ids), "")) for part in parts
-        ]
+        parts = [recode(part, lambda ids: ids.where(~is_missing(ids), "")) for part in parts]
     return joined(parts)
 
 
@@ -263,10 +269,10 @@ def _without_unplaced(
     return {name: values[~unplaced] for name, values in part.items()}
 
 
-def _nothing_left(plan: Plan, source: CorpusFiles, held: filters.Held) -> InputError:
+def _nothing_left(plan: Plan, source: CorpusFiles, held: Held) -> InputError:
     if not plan.where:
         return InputError(f"{source} has no row with all its ids. Check the columns (--column).")
-    found = filters.describe(plan.where, held)
+    found = _described_filters(plan.where, held)
     return InputError(f"No row of {source} passes the filter {found}. Change --where.")
 
 
@@ -287,3 +293,131 @@ def _together(parts: Sequence[dict[str, Any]]) -> pd.DataFrame:
         else:
             notify(f"The column {name} was not read, since only some files have numbers in it.")
     return pd.DataFrame(columns, copy=False)
+
+
+def _column_of(key: str) -> str:
+    """Return a filter's column. `--where practice!=1` arrives as the key "practice!"."""
+    return key.removesuffix("!").strip()
+
+
+def _kept_rows(
+    where: Where, labels: Callable[[str], pd.Categorical], length: int, held: Held
+) -> NDArray[np.bool_]:
+    """Mark the rows that pass every filter, and add their columns' values to `held`."""
+    keep = np.ones(length, bool)
+    for key, values in where.items():
+        column = labels(_column_of(key))
+        held.setdefault(key, {}).update(dict.fromkeys(column.categories))
+        # A comma in a text may be part of one value.
+        wanted = [values, *_items(values)] if isinstance(values, str) else values
+        keep &= is_among(column, wanted) != key.endswith("!")
+    return keep
+
+
+def _described_filters(where: Where, held: Held) -> str:
+    """Say what each filter asked for, and what its column holds."""
+    return "; ".join(
+        f"{key}={','.join(_items(values))}, where the column holds {some_of(held[key], 15)}"
+        for key, values in where.items()
+    )
+
+
+def _report_unmatched_filters(where: Where, held: Mapping[str, Collection[str]]) -> None:
+    """Tell of values that match no row, and of commas that could be read in two ways."""
+    for key, values in where.items():
+        present = set(map(comparable, held[key]))
+        items = _items(values)
+        absent = [item for item in items if comparable(item) not in present]
+        if isinstance(values, str) and comparable(values) in present:
+            if parts := [item for item in items if item not in (values, *absent)]:
+                notify(
+                    f"--where {key}={values} matched both {values!r} and {some_of(parts)}. To "
+                    "match only one of the two, give a list, in Python or in a study file."
+                )
+        elif absent:
+            notify(
+                f"--where {key} names {some_of(absent)}, which no row has. "
+                f"The column holds {some_of(held[key], 15)}."
+            )
+
+
+def _items(values: str | list[str]) -> list[str]:
+    return values.split(",") if isinstance(values, str) else values
+
+
+def _durations_among(measures: Mapping[str, str], layout: Layout) -> tuple[str, ...]:
+    known = set(map(name_key, layout.durations))
+    return tuple(
+        name
+        for name, column in measures.items()
+        if name in (TOTAL, FIRST_PASS) or name_key(column) in known
+    )
+
+
+def _holds(table: Table, column: str, values: Collection[str]) -> NDArray[np.bool_]:
+    return is_among(renamed(table.labels(column), r"[.,]0+$", ""), values)
+
+
+def _skip_flags(table: Table, column: str, source: CorpusFiles) -> NDArray[np.bool_]:
+    """Read the flag of words skipped in the first pass. Only a strict first pass relies on it."""
+    flags = renamed(table.labels(column), r"[.,]0+$", "")
+    known = is_among(flags, ["0", "1", "no", "yes"])
+    known |= is_missing(flags.categories)[flags.codes]
+    if source.options.first_pass == "strict" and not known.all():
+        row = int(known.argmin())
+        raise InputError(
+            f"{table.place(row, column)}: {flags[row][:60]!r} does not say whether the word was "
+            "skipped in the first pass. Write 1 if it was, and 0 if not."
+        )
+    return is_among(flags, ["1", "yes"])
+
+
+def _read_values(table: Table, plan: Plan, layout: Layout, source: CorpusFiles) -> dict[str, Any]:
+    values = {name: table.numbers(column) for name, column in plan.measures.items()}
+    durations = _durations_among(plan.measures, layout)
+    for name in (*durations, *(name for name in _SUMMED if name in values)):
+        if (negative := values[name] < 0).any():
+            row = int(negative.argmax())
+            raise InputError(
+                f"{table.place(row, plan.measures[name])}: the duration {values[name][row]:g} is "
+                "negative. Correct it, or leave the cell empty if it stands for a missing value."
+            )
+        values[name] *= layout.ms_per_unit
+    if durations and "text" not in plan.roles:
+        main, meaning = values[durations[0]], source.options.empty_cells
+        empty = np.isnan(main)
+        by_format = durations[0] in layout.empty_is_skipped
+        if meaning is None and plan.skip_marks and (layout.never_fixated or not by_format):
+            marked = np.any([_holds(table, *mark) for mark in plan.skip_marks.items()], axis=0)
+            main[empty & marked] = 0
+            if layout.is_own and FIRST_PASS in values:  # the word may have been fixated later
+                values[FIRST_PASS][np.isnan(values[FIRST_PASS]) & marked] = 0
+        elif meaning == "skipped" or (meaning is None and by_format):
+            main[empty] = 0
+    return values
+
+
+def _feature_values(table: Table, plan: Plan) -> dict[str, Any]:
+    """Read surprisal and its like. A stray cell is an error, or it would cost a control."""
+    values = {}
+    for name, column in plan.features.items():
+        if table.is_numeric(column):
+            values[name] = table.numbers(column)
+        elif len(table):
+            notify(
+                f"The column {column} was not read, since it does not hold numbers. If it holds "
+                "categories, give it another name."
+            )
+    return values
+
+
+def _unasked_values(table: Table, name: str, *, per_sentence: bool) -> Any:
+    if not table.is_numeric(name):
+        return table.labels(name) if per_sentence else None
+    try:
+        return table.numbers(name)
+    except InputError:
+        if per_sentence:  # there, every numeric column is a measure
+            raise
+        notify(f"The column {name} was not read, since not all of it is numbers.")
+        return None

@@ -1,1 +1,0 @@
-"""From files to rows: which format they have, and what each column is."""

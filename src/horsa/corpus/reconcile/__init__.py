@@ -1,1 +1,0 @@
-"""From rows to a corpus: readers, skips, sentences and their measures."""
