@@ -26,9 +26,9 @@ from measuring import (
 from threadpoolctl import threadpool_limits
 
 import horsa
+from horsa.data.layers import Vectors
 from horsa.rsa.kernel import kendall
 from horsa.rsa.kernel.ranks import Ranking, rank_rows
-from horsa.rsa.layers import Vectors
 from horsa.rsa.second_order import SecondOrder
 from horsa.runtime.work import Work
 

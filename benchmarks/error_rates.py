@@ -21,8 +21,9 @@ from threadpoolctl import threadpool_limits
 from wordfreq import zipf_frequency
 
 import horsa
-from horsa.corpus.variables import ItemTable
-from horsa.corpus.word_items import describe_words
+from horsa.corpus.words import describe_words
+from horsa.data.layers import Vectors
+from horsa.data.variables import ItemTable
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.inference.correlation import estimate
@@ -32,7 +33,6 @@ from horsa.inference.ranked import ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test
 from horsa.rsa.agreement import cut_into_folds, reference_items
-from horsa.rsa.layers import Vectors
 from horsa.rsa.second_order import SecondOrder
 from horsa.runtime.work import Work
 

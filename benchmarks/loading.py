@@ -19,8 +19,8 @@ import pandas as pd
 
 from horsa.corpus.loading import read_corpus
 from horsa.encoders.stored.table_files import read_table_file
-from horsa.files.streams import File
-from horsa.files.table import NO_HINTS
+from horsa.io.streams import File
+from horsa.io.table import NO_HINTS
 
 READERS = 50
 REPEATS = 3

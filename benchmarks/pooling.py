@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from benchmarks.word_times import Null, skipping, word_table, wrap_up
 from threadpoolctl import threadpool_limits
 
 import horsa
-from benchmarks.word_times import Null, skipping, word_table, wrap_up
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.correlation import estimate
 from horsa.inference.effects import effects
 from horsa.inference.options import AnalysisOptions

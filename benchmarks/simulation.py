@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.checks.gain import cross_validate
 from horsa.inference.clusters import FEWEST_DOCUMENTS
 from horsa.inference.correlation import (

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions

@@ -19,6 +19,6 @@ from .rsa.api import rdm as rdm
 from .rsa.api import rsm as rsm
 from .study.corpora import run_corpora as run_corpora
 from .study.encoding import encode as encode
-from .study.pipeline import run as run
+from .study.run import run as run
 
 __version__: str

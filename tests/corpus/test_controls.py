@@ -10,7 +10,7 @@ import pytest
 
 from horsa import HorsaWarning, InputError, read_corpus
 from horsa.corpus.covariates import read_covariates
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from tests.corpus.samples import MEASURES, saved, word_table
 
 HEADERS = {

@@ -5,7 +5,7 @@ import pytest
 
 from horsa import InputError, read_corpus
 from horsa.corpus.covariates import read_covariates
-from horsa.files.table import Hints
+from horsa.io.table import Hints
 from tests.corpus.samples import word_table
 
 TEXTS = {

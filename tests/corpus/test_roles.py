@@ -10,7 +10,7 @@ from horsa.cli.main import main
 from horsa.corpus.covariates import read_covariates
 from horsa.corpus.loading import inspect_corpus, read_corpus
 from horsa.errors import InputError
-from horsa.files.table import Hints
+from horsa.io.table import Hints
 from tests.corpus.samples import TEXTS, assert_reads_as, notices, saved, word_table
 
 SENTENCES = pd.DataFrame({"text": list(TEXTS.values()), "rating": [2.5, 3, 1, 4, 2]})

@@ -7,7 +7,7 @@ import pytest
 
 from horsa.corpus.loading import read_corpus
 from horsa.errors import HorsaWarning, InputError
-from horsa.files import limits
+from horsa.io import limits
 from tests.corpus.samples import (
     MEASURES,
     TEXTS,

@@ -10,7 +10,7 @@ import wordfreq
 from horsa.errors import InputError
 from horsa.features.frequency import file_lexicon, wordfreq_lexicon
 from horsa.features.word_counts import read_word_counts
-from horsa.files.table import Hints
+from horsa.io.table import Hints
 from tests.features.helpers import compute, values
 
 BNC = """\

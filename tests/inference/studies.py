@@ -8,7 +8,7 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy.stats import rankdata
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import AGREEMENT, Inputs, fold_table
 from horsa.inference.options import AnalysisOptions

@@ -12,7 +12,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import horsa
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.checks.gain import cross_validate
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import ranked_sets

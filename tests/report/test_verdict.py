@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.report.methods import methods_paragraph
 from horsa.corpus.measures import no_readings
+from horsa.report.methods import methods_paragraph
 from horsa.report.notation import signed
 from horsa.report.tables.table1 import table1_latex
 from horsa.report.verdict.compose import verdict

@@ -11,9 +11,9 @@ from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 import horsa
+from horsa.data.layers import Distances
 from horsa.rsa import agreement as blocks
 from horsa.rsa import distances
-from horsa.rsa.layers import Distances
 from tests.rsa.oracles import by_row, drifting_layers, random_rdm, tau_a
 
 

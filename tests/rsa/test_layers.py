@@ -4,8 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import horsa
-from horsa.rsa.layers import Distances, Vectors
-from horsa.rsa.matching import matched_pairs
+from horsa.data.layers import Distances, Vectors, matched_pairs
 
 X, Y = np.random.default_rng(0).normal(size=(2, 12, 5)) + np.arange(5)
 IDS = [f"1:{k}" for k in range(12)]

@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 import horsa
+from horsa.data.layers import Vectors
 from horsa.report import figures
 from horsa.result import third_order
 from horsa.result.digest import digest
 from horsa.rsa import agreement as blocks
 from horsa.rsa import rsm
-from horsa.rsa.layers import Vectors
 from horsa.rsa.second_order import SecondOrder
 from horsa.runtime.work import Work
 from horsa.study import kernels

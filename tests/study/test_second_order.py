@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 import horsa
 from horsa.corpus.covariates import read_covariates
+from horsa.data.layers import Distances, Vectors
 from horsa.errors import collect_notices
-from horsa.rsa.layers import Distances, Vectors
 from horsa.runtime import scratch
 from horsa.runtime.work import Work
 from horsa.settings.groups import Settings

@@ -30,7 +30,7 @@ from horsa.corpus.locating import CREDIT, demo_path
 from horsa.corpus.options import ReadOptions
 from horsa.encoders.open import parse_model
 from horsa.errors import InputError, notify
-from horsa.files.streams import File
+from horsa.io.streams import File
 from horsa.report.text import terminal_text
 from horsa.result.comparison.comparison import Comparison
 from horsa.result.folder import COMPARISON, holding_result, kind_in
@@ -94,7 +94,7 @@ def _models(texts: list[str]) -> Mapping[str, str]:
 
 
 def _run_study(study: Study, arguments: Namespace, err: Console) -> Result:
-    from horsa.study.pipeline import run_study  # slow to import, and `inspect` does without it
+    from horsa.study.run import run_study  # slow to import, and `inspect` does without it
 
     with showing_progress(err, quiet=arguments.quiet) as progress:
         return run_study(study, progress)

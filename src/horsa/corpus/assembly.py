@@ -45,8 +45,8 @@ from horsa.corpus.shown import as_shown, decoded
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import Words, cut_passages, describe_sentences, language_of, split_words
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import MISSING_CATEGORY, as_text, from_codes, recode
-from horsa.files.streams import File, read_text
+from horsa.io.cells import MISSING_CATEGORY, as_text, from_codes, recode
+from horsa.io.streams import File, read_text
 
 
 def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> CorpusTables:

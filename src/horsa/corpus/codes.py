@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from horsa.files.cells import from_codes, recode
+from horsa.io.cells import from_codes, recode
 
 Indices = NDArray[np.int64]
 _SYNONYMS = {"true": "1", "false": "0"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from horsa.corpus.layout import FIRST_PASS, REGION_WORDS, TEXT_FEATURES, TOTAL, Layout
 from horsa.corpus.options import ReadOptions, Where
 from horsa.errors import InputError, notify, some_of
-from horsa.files.table import TableFile, is_unnamed, name_key
+from horsa.io.table import TableFile, is_unnamed, name_key
 
 _NUMBER = "(id|nr|no|num|number|index|idx)"
 _PATTERNS = {

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from horsa.corpus.items import ItemOptions, Items, runs
 from horsa.corpus.layout import REGION_WORDS
 from horsa.corpus.words import (
     check_passages,
@@ -19,6 +18,7 @@ from horsa.corpus.words import (
     word_means,
     words_table,
 )
+from horsa.data.items import ItemOptions, Items, runs
 from horsa.errors import InputError, notify, some_of
 from horsa.recorded import Recorded
 from horsa.runtime.cache import fingerprint

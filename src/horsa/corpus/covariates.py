@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from horsa.corpus.items import id_column
 from horsa.corpus.layout import TEXT_FEATURES
 from horsa.corpus.text import bare
+from horsa.data.ids import check_distinct, match_ids
+from horsa.data.items import id_column
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import MISSING_CATEGORY
-from horsa.files.table import NO_HINTS, Hints, Table, is_unnamed
-from horsa.files.tables import read_table
-from horsa.ids import check_distinct, match_ids
+from horsa.io.cells import MISSING_CATEGORY
+from horsa.io.table import NO_HINTS, Hints, Table, is_unnamed
+from horsa.io.tables import read_table
 
 #: Columns that a table may repeat from the corpus. They show ids that count from another start.
 _REPEATED = {"sentence": ("text",), "word": ("word", "sentence_id", "position")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from horsa.corpus.source import CorpusFiles
-from horsa.files.streams import File
+from horsa.io.streams import File
 
 #: The column that tells what was read in one go. No file's column has this name, with its space.
 READ_TOGETHER = " read together"

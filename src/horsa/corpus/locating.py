@@ -15,7 +15,7 @@ from horsa.corpus.options import ReadOptions
 from horsa.corpus.recognition import TABLE_SUFFIXES
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import File, holds_result, list_files, split_part
+from horsa.io.streams import File, holds_result, list_files, split_part
 from horsa.runtime.cache import Cache
 from horsa.runtime.download import Download, fetch
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from horsa.corpus.codes import Indices, changes, run_lengths
 from horsa.corpus.layout import FIRST_PASS, REGION_WORDS, SELF_PACED, TOTAL, Layout, NamedRows
 from horsa.corpus.source import CorpusFiles
+from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
-from horsa.files.table import name_key
-from horsa.rounding import tie_rounding
+from horsa.io.table import name_key
 
 Floats = NDArray[np.float64]
 

@@ -22,8 +22,8 @@ from horsa.corpus.layout import REMOVED_BEFORE
 from horsa.corpus.repeats import first_readings, is_shuffled, reading_keys
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify
-from horsa.files.cells import as_text, from_codes
-from horsa.files.table import RENUMBERED
+from horsa.io.cells import as_text, from_codes
+from horsa.io.table import RENUMBERED
 
 
 def with_passages(frame: pd.DataFrame, values: Sequence[str], source: CorpusFiles) -> pd.DataFrame:

@@ -14,9 +14,9 @@ from horsa.corpus.layout import SENTENCES, TEXT, WORDS, Layout
 from horsa.corpus.options import FORMAT_NAMES, PLUGINS, Format, ReadOptions
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import File, read_start
-from horsa.files.table import TableFile, is_number, known_names, name_key
-from horsa.files.tables import open_table
+from horsa.io.streams import File, read_start
+from horsa.io.table import TableFile, is_number, known_names, name_key
+from horsa.io.tables import open_table
 from horsa.options import FROM_PYTHON
 from horsa.plugins import load_plugin, plugin_names
 

@@ -15,8 +15,8 @@ from horsa.corpus.layout import READ_TOGETHER, Layout
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import mostly_several
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import to_floats
-from horsa.files.table import name_key
+from horsa.io.cells import to_floats
+from horsa.io.table import name_key
 
 #: Columns by the names that the file gives them.
 Nominees = Mapping[str, pd.Categorical]

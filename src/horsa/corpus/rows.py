@@ -34,10 +34,10 @@ from horsa.corpus.recognition import Candidate
 from horsa.corpus.roles import settle_ids, settle_roles
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import check_rows, is_missing, recode
-from horsa.files.streams import File
-from horsa.files.table import Header, Table, TableFile, name_key
-from horsa.files.tables import open_table
+from horsa.io.cells import check_rows, is_missing, recode
+from horsa.io.streams import File
+from horsa.io.table import Header, Table, TableFile, name_key
+from horsa.io.tables import open_table
 
 #: For each filter, the distinct values that its column holds, in order of appearance.
 Held = dict[str, dict[str, None]]

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from horsa.corpus.options import ReadOptions
 from horsa.errors import InputError, notify
-from horsa.files.streams import File
-from horsa.files.table import Hints, Table, name_key
-from horsa.files.tables import open_table
+from horsa.io.streams import File
+from horsa.io.table import Hints, Table, name_key
+from horsa.io.tables import open_table
 from horsa.options import default_of, flag_of
 from horsa.runtime.cache import file_checksum
 

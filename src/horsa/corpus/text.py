@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify
-from horsa.files import limits
+from horsa.io import limits
 
 Words = tuple[str, ...]
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from horsa.corpus.codes import ranks_in_runs
-from horsa.corpus.items import runs, split_at
 from horsa.corpus.layout import REGION_WORDS
 from horsa.corpus.measures import value_columns
 from horsa.corpus.text import bare
+from horsa.data.items import runs, split_at
+from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
-from horsa.rounding import tie_rounding
 
 #: The columns of `describe_words` whose names a corpus's own values could have.
 _DESCRIBED = (

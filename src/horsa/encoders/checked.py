@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
+from horsa.data.layers import Distances, Layer, Vectors
 from horsa.encoders.layers import layer_names
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError, some_of
 from horsa.rsa.distances import PRECOMPUTED
-from horsa.rsa.layers import Distances, Layer, Vectors
 from horsa.runtime.work import Work
 
 if TYPE_CHECKING:

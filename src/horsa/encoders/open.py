@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.checking import Checking
 from horsa.encoders.layers import LABEL

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.protocol import ENTRY_POINTS, Encoder
 from horsa.encoders.stored.arrays import in_order

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 
 ENTRY_POINTS = "horsa.encoders"
 

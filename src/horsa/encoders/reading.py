@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items
 from horsa.corpus.words import own_values, word_ids
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.layers import choose_layers
 from horsa.errors import InputError, notify, some_of

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import squareform
 
+from horsa.data.ids import ID_NAMES, check_distinct, id_texts, rows_by_id
 from horsa.errors import InputError, some_of
-from horsa.ids import ID_NAMES, check_distinct, id_texts, rows_by_id
 from horsa.rsa.checks import check_rdm
 from horsa.rsa.distances import PRECOMPUTED
 

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.errors import notify, some_of
 from horsa.runtime.cache import fingerprint
 

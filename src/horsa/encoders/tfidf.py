@@ -6,7 +6,7 @@ from dataclasses import replace
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.plugged import open_encoder
 from horsa.encoders.protocol import Encoder

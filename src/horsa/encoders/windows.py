@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.pooling import SPECIAL, pooling_weights
 from horsa.errors import InputError
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items, Spans
+from horsa.data.items import Items, Spans
+from horsa.data.variables import tie_rounding
 from horsa.errors import notify, some_of
 from horsa.features.checks import checked_values
 from horsa.features.feature import SUMMARIES, Feature, WordValues
 from horsa.features.provenance import FeatureProvenance
-from horsa.rounding import tie_rounding
 
 _SENTENCE_UNITS = {
     "mean": "{} per word",

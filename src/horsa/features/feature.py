@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from horsa.corpus.items import Items
+    from horsa.data.items import Items
 
 SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {"mean": fmean, "sum": sum, "max": max}
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.errors import InputError, notify, some_of
 from horsa.features.feature import Unavailable, WordValues
 from horsa.features.word_counts import read_word_counts
@@ -20,8 +20,8 @@ from horsa.features.words import (
     spellings,
     without_accents,
 )
-from horsa.files.streams import split_part
-from horsa.files.table import NO_HINTS, Hints
+from horsa.io.streams import split_part
+from horsa.io.table import NO_HINTS, Hints
 from horsa.runtime.cache import file_checksum
 
 WORDFREQ_CITATION = "Speer, R. (2022). rspeer/wordfreq: v3.0. Zenodo. doi:10.5281/zenodo.7199437"

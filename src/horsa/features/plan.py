@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.errors import InputError, notify
 from horsa.features.checks import check_description
 from horsa.features.compute import FeatureColumn, compute_feature
@@ -14,7 +14,7 @@ from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, FeatureOptio
 from horsa.features.senses import WordSenses
 from horsa.features.surprisal import Surprisal, SurprisalModel
 from horsa.features.yngve.scores import Yngve
-from horsa.files.table import NO_HINTS, Hints
+from horsa.io.table import NO_HINTS, Hints
 from horsa.options import FROM_PYTHON
 from horsa.plugins import load_plugin
 from horsa.runtime.work import Work

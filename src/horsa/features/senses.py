@@ -5,7 +5,7 @@ import lzma
 from collections.abc import Mapping
 from importlib.resources import files
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.features.feature import Unavailable, WordValues
 from horsa.features.words import look_up_words, spellings, without_accents
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from horsa.errors import InputError, notify, some_of
 from horsa.features.words import CLITICS, FUSED, fold
-from horsa.files.table import NO_HINTS, Hints, Table, is_number
-from horsa.files.tables import open_table, read_table
+from horsa.io.table import NO_HINTS, Hints, Table, is_number
+from horsa.io.tables import open_table, read_table
 
 #: Column names, in order of preference. They cover the SUBTLEX lists.
 WORD_COLUMNS = ("word", "words", "spelling", "token", "form", "term", "character")

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import orth
 
+from horsa.data.variables import tie_rounding
 from horsa.errors import InputError
-from horsa.rounding import tie_rounding
 from horsa.rsa.kernel.simd import compiled
 from horsa.rsa.splines import natural_splines, spline_df
 

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.ids import match_ids
+from horsa.data.variables import ItemTable, tie_rounding
 from horsa.errors import InputError, some_of
-from horsa.ids import match_ids
 from horsa.inference.clusters import Labels
 from horsa.inference.design import Floats
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictor
 from horsa.inference.sample import Sample, lagged, take_sample
 from horsa.inference.targets import Replicates, Target, make_targets
-from horsa.rounding import tie_rounding
 
 #: The kind of a study's own agreement, beside those of its rivals and baselines.
 AGREEMENT = "agreement"

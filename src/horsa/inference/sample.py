@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.errors import InputError, some_of
 from horsa.inference.clusters import Grouping, Labels
 

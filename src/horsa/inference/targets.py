@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable, tie_rounding
 from horsa.errors import InputError, notify, some_of
 from horsa.inference.clusters import Labels, Units, find_units
 from horsa.inference.design import Control, Floats, read_control
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.sample import Sample, lagged
 from horsa.inference.totals import Total, find_total
-from horsa.rounding import tie_rounding
 
 # Among few groups, any beyond these are tiny, and share one level of the control.
 _MOST_GROUP_LEVELS = 50

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.inference.sample import Sample, take_sample
 from horsa.inference.tables import PAIR_KINDS
 from horsa.result.result import Result

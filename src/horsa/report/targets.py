@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from horsa.corpus.variables import LENGTH
+from horsa.data.variables import LENGTH
 from horsa.inference.sample import lagged
 from horsa.result.result import Result
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.items import id_column
-from horsa.corpus.variables import LENGTH
+from horsa.data.items import id_column
+from horsa.data.layers import matched_pairs
+from horsa.data.variables import LENGTH
 from horsa.errors import InputError, some_of
 from horsa.inference.design import Floats
 from horsa.inference.inputs import group_names
 from horsa.result.observations import EXCLUDED
-from horsa.rsa.matching import matched_pairs
 from horsa.rsa.splines import natural_splines, spline_df
 
 if TYPE_CHECKING:

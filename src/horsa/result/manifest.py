@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError, model_validator
 
 from horsa.corpus.corpus import CorpusProvenance
-from horsa.corpus.variables import Variable
+from horsa.data.variables import Variable
 from horsa.encoders.provenance import ModelProvenance
 from horsa.errors import InputError
 from horsa.features.provenance import FeatureProvenance

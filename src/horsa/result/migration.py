@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.errors import quietly
 from horsa.inference.correlation import correlate, explained_by
 from horsa.inference.findings import UNTESTED, find, shared_alpha
@@ -28,7 +28,9 @@ _NEW_TABLES = {
     2: ("findings", "words", "zscored_agreement", "length_free_agreement"),
     3: ("reference_folds",),
 }
-#: The settings that format 1 lacks, with the values that give what was done.
+#: The settings that format 2 lacks, with the values that give what was done.
+_NEWEST_SETTINGS: dict[str, Any] = {"separator": None}
+#: The settings that format 1 lacks too.
 _LATER_SETTINGS = {
     "start_token": False,
     "unit": "sentence",
@@ -74,6 +76,7 @@ def upgrade_manifest(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
 
 def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
     analysis, variables = _part(manifest, "analysis"), _part(manifest, "variables")
+    _part(manifest, "settings").update(_NEWEST_SETTINGS)
     sums = [
         name
         for name, controls in _part(analysis, "controls").items()

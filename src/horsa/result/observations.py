@@ -9,16 +9,16 @@ import pandas as pd
 
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.covariates import read_covariates
-from horsa.corpus.items import Items
 from horsa.corpus.measures import summarize
-from horsa.corpus.variables import ItemTable
 from horsa.corpus.words import own_values, word_ids, word_means
+from horsa.data.items import Items
+from horsa.data.variables import ItemTable
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.features.options import GUARDS
-from horsa.files.streams import split_part
-from horsa.files.table import NO_HINTS, Hints
 from horsa.inference.sample import Sample, take_sample
 from horsa.inference.targets import check_analysis
+from horsa.io.streams import split_part
+from horsa.io.table import NO_HINTS, Hints
 from horsa.result.manifest import Covariates
 from horsa.result.reading_times import reading_times
 from horsa.result.tables import OBSERVED, no_rows

@@ -13,10 +13,10 @@ from typing import Any, Unpack
 import pandas as pd
 
 from horsa.errors import InputError
-from horsa.files.table import Hints
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.tables import make_table
+from horsa.io.table import Hints
 from horsa.keywords import takes_settings
 from horsa.result.long import long_table
 from horsa.result.manifest import Manifest

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from horsa.data.layers import PRECOMPUTED, Distances, Layer
 from horsa.errors import InputError, notify, some_of
 from horsa.rsa.agreement import check_comparison, reference_items
 from horsa.rsa.labels import Aligned, align
-from horsa.rsa.layers import PRECOMPUTED, Distances, Layer
 from horsa.rsa.normalization import check_normalize
 from horsa.rsa.rsm import MOST_ITEMS, check_rsm_comparison, for_rsm, rsm_items, whole_rdm
 from horsa.rsa.second_order import SecondOrder, report_undefined

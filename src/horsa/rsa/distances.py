@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from horsa.data.layers import PRECOMPUTED, Distances, Layer
 from horsa.errors import InputError, some_of
 from horsa.rsa.checks import check_rdm, refuse_rows
 from horsa.rsa.gram import fill_gram
 from horsa.rsa.kernel.simd import SLACK, aligned, compiled
-from horsa.rsa.layers import PRECOMPUTED, Distances, Layer
 from horsa.rsa.normalization import Normalization, fit_normalization
 from horsa.rsa.vectors import chunks, dense_copy, finite_rows, first_copies, row_chunks, whiten
 

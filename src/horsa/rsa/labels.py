@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from horsa.data.ids import match_ids, repeated_ids
+from horsa.data.layers import PRECOMPUTED, Distances, Layer, Vectors
 from horsa.errors import InputError, some_of
-from horsa.ids import match_ids, repeated_ids
 from horsa.rsa.checks import as_matrix
-from horsa.rsa.layers import PRECOMPUTED, Distances, Layer, Vectors
 
 _ID_COLUMNS = ("word_id", "sentence_id", "id")
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from horsa.data.layers import Layer, Vectors
 from horsa.errors import InputError, some_of
 from horsa.rsa.comparisons import center, correlations
 from horsa.rsa.distances import TILE_VALUES, Space
 from horsa.rsa.kernel import kendall, merge_count, tree_count
 from horsa.rsa.kernel.ranks import Ranking, fill_lowest_ranks, midranks, rank_rows
-from horsa.rsa.layers import Layer, Vectors
 from horsa.rsa.vectors import chunks
 from horsa.runtime.threads import in_threads
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from horsa.data.layers import Distances, Layer, Vectors
 from horsa.errors import notify, some_of
 from horsa.rsa.agreement import AgreementJob, join_blocks
 from horsa.rsa.checks import as_matrix
 from horsa.rsa.distances import Space, make_space
 from horsa.rsa.kernel.ranks import Ranking
-from horsa.rsa.layers import Distances, Layer, Vectors
 from horsa.rsa.rsm import RsmPart, for_rsm, rank_whole, similarity_matrix
 from horsa.rsa.shipping import RowsToSend, rows_for, with_rows
 from horsa.rsa.vectors import row_chunks

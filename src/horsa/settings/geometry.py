@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from horsa.data.layers import PRECOMPUTED
 from horsa.encoders.checked import BASELINES
 from horsa.errors import InputError
 from horsa.options import Options, option
 from horsa.rsa.comparisons import COMPARISONS
 from horsa.rsa.distances import ANGULAR, DISTANCES
-from horsa.rsa.layers import PRECOMPUTED
 from horsa.rsa.normalization import NORMALIZATIONS
 from horsa.rsa.rsm import RSM_COMPARISONS
 

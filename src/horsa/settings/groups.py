@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any, Self, get_type_hints
 
-from horsa.corpus.items import ItemOptions
 from horsa.corpus.options import ReadOptions
+from horsa.data.items import ItemOptions
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
 from horsa.features.options import FeatureOptions

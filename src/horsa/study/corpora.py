@@ -22,7 +22,7 @@ from horsa.settings.groups import GROUPS
 from horsa.settings.typed import RunKeywords
 from horsa.study.kernels import compiling_early
 from horsa.study.models import describe_models
-from horsa.study.pipeline import CheckedStudy, check_out, check_study, finish_study, measures_of
+from horsa.study.run import CheckedStudy, check_out, check_study, finish_study, measures_of
 from horsa.study.study_file import Corpora, Study, is_study_file, resolve, resolve_study
 
 

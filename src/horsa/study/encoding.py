@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from horsa.corpus.items import ItemOptions, id_column
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
+from horsa.data.items import ItemOptions, id_column
+from horsa.data.layers import Vectors
 from horsa.encoders.checking import Checking
 from horsa.encoders.layers import check_layer_labels
 from horsa.encoders.model import Model
@@ -17,7 +18,6 @@ from horsa.encoders.open import check_label, derive_label, open_model
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import some_of
 from horsa.keywords import takes_settings
-from horsa.rsa.layers import Vectors
 from horsa.runtime.progress import Progress, silent
 from horsa.runtime.work import MachineOptions, open_work, split_client
 from horsa.settings.groups import check_names, names_in

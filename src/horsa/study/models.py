@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from horsa.corpus.corpus import Corpus
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel
 from horsa.encoders.checking import Checking
 from horsa.encoders.layers import check_layer_labels

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import pandas as pd
 
+from horsa.data.layers import PAIR_COLUMNS, matched_pairs
 from horsa.encoders.checked import CheckedModel
 from horsa.errors import InputError, notify, some_of
-from horsa.rsa.matching import PAIR_COLUMNS, matched_pairs
 
 _PAIR_RULES = {
     "all": lambda a, b: True,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items, id_column
+from horsa.data.items import Items, id_column
 from horsa.encoders.checked import CheckedModel
 from horsa.errors import InputError, notify
 from horsa.inference.inputs import AGREEMENT, FoldKey, fold_table, in_sds

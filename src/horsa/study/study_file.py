@@ -10,7 +10,7 @@ from typing import Any
 
 from horsa.encoders.model import OWN_SETTINGS, Model
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import read_text
+from horsa.io.streams import read_text
 from horsa.options import FROM_PYTHON
 from horsa.result.comparison.compare import check_members
 from horsa.result.study_text import STUDY_VERSION

@@ -5,7 +5,7 @@ Reading times follow surprisal, and so does agreement. So a study of reading tim
 
 from collections.abc import Iterator
 
-from horsa.corpus.variables import ItemTable
+from horsa.data.variables import ItemTable
 from horsa.encoders.checked import CheckedModel
 from horsa.encoders.model import Model
 from horsa.errors import InputError, notify

@@ -9,8 +9,8 @@ import pandas as pd
 from horsa.corpus.layout import Layout
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify
-from horsa.files.streams import File, read_text
-from horsa.files.tables import parsing
+from horsa.io.streams import File, read_text
+from horsa.io.tables import parsing
 
 _NEEDLESS_SPACE = re.compile(r"(?<=[(\[]) | (?=(?:[.,;:!?)\]%]+|n't|'(?:s|re|ve|ll|d|m))(?: |$))")
 

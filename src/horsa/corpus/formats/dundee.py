@@ -12,8 +12,8 @@ from horsa.corpus.layout import FIRST_PASS, TOTAL, Layout, NamedRows
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import bare
 from horsa.errors import InputError, notify
-from horsa.files.cells import as_text
-from horsa.files.streams import File, read_text
+from horsa.io.cells import as_text
+from horsa.io.streams import File, read_text
 
 _FIXATION_FILE = re.compile(r"s([a-z])(\d\d)ma1p", re.IGNORECASE)
 _TEXT_FILE = r"^tx(\d\d)wrdp"

@@ -10,8 +10,8 @@ from horsa.corpus.layout import FIRST_PASS, TOTAL, Layout, NamedRows
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import looks_english
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import as_text, recode
-from horsa.files.table import name_key
+from horsa.io.cells import as_text, recode
+from horsa.io.table import name_key
 
 _AREAS = {
     # This is the order of presentation. It does not name the item.

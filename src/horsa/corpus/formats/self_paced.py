@@ -14,8 +14,8 @@ from horsa.corpus.codes import joined
 from horsa.corpus.layout import Layout, NamedRows
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import as_text
-from horsa.files.streams import File, read_text
+from horsa.io.cells import as_text
+from horsa.io.streams import File, read_text
 
 _IBEX = ("reader", "controller", "item", "element", "label", "group", "position", "word", "rt")
 _LINGER = ("subject", "experiment", "item", "condition", "position", "word", "region", "rt")

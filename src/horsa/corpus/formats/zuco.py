@@ -16,8 +16,8 @@ from horsa.corpus.layout import FIRST_PASS, TOTAL, Layout, NamedRows
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import split_words
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import Allowance, File, read_bytes, read_start
-from horsa.files.tables import parsing
+from horsa.io.streams import Allowance, File, read_bytes, read_start
+from horsa.io.tables import parsing
 
 
 def _mend_words(rows: NamedRows) -> NamedRows:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from horsa.corpus.items import Items, split_at
+from horsa.data.items import Items, split_at
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.elmo import weights as files
 from horsa.encoders.elmo.tokens import PADDING, character_ids, penn_tokens

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from horsa.errors import InputError, some_of
-from horsa.files.streams import Allowance, File, read_text
+from horsa.io.streams import Allowance, File, read_text
 
 Weights = dict[str, NDArray[np.float32]]
 

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from horsa.corpus.items import Items
+from horsa.data.ids import id_names, id_texts
+from horsa.data.items import Items
 from horsa.encoders.stored.arrays import Members, StoredArrays
 from horsa.encoders.stored.matlab_files import RDM_FIELD, open_matlab
 from horsa.encoders.stored.rsatoolbox_files import ROW_LABELS, read_saved
 from horsa.errors import InputError, some_of
-from horsa.files.streams import Allowance, File
-from horsa.files.table import name_key
-from horsa.ids import id_names, id_texts
+from horsa.io.streams import Allowance, File
+from horsa.io.table import name_key
 from horsa.runtime.scratch import allocate, row_blocks
 
 _IDS = re.compile("(sentence_|word_)?ids?")

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import squareform
 
-from horsa.corpus.items import Items
+from horsa.data.ids import rows_by_id
+from horsa.data.items import Items
 from horsa.encoders.checked import Matrix
 from horsa.errors import InputError, notify, some_of
-from horsa.ids import rows_by_id
 from horsa.rsa.api import looks_like_rdm
 from horsa.rsa.distances import PRECOMPUTED
 from horsa.runtime.scratch import allocate, row_blocks

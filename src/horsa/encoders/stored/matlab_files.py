@@ -10,7 +10,7 @@ import numpy as np
 
 from horsa.corpus.formats.zuco import declared_sizes, is_hdf5
 from horsa.encoders.stored.arrays import Members
-from horsa.files.streams import Allowance, File
+from horsa.io.streams import Allowance, File
 
 #: The field in which a struct of the RSA toolbox holds its matrix.
 RDM_FIELD = "RDM"

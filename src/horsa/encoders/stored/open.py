@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from horsa.corpus.items import Items
+from horsa.data.ids import id_names
+from horsa.data.items import Items
 from horsa.encoders import rsatoolbox
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.layers import choose_layers, layer_names
@@ -22,10 +23,9 @@ from horsa.encoders.stored.arrays import StoredArrays
 from horsa.encoders.stored.r_files import read_r_file
 from horsa.encoders.stored.table_files import read_frame, read_table_file
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import one_file, read_start
-from horsa.files.table import Hints
-from horsa.files.tables import R_SIGNATURE
-from horsa.ids import id_names
+from horsa.io.streams import one_file, read_start
+from horsa.io.table import Hints
+from horsa.io.tables import R_SIGNATURE
 from horsa.rsa.checks import check_rdm, refuse_rows
 from horsa.rsa.vectors import finite_rows
 from horsa.runtime.cache import file_checksum

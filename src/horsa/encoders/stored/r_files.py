@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.items import Items
+from horsa.data.ids import id_texts
+from horsa.data.items import Items
 from horsa.encoders.stored.arrays import StoredArrays
 from horsa.encoders.stored.table_files import read_frame
 from horsa.errors import InputError, some_of
-from horsa.files.streams import File
-from horsa.files.tables import r_objects
-from horsa.ids import id_texts
+from horsa.io.streams import File
+from horsa.io.tables import r_objects
 
 
 class _Dist(NamedTuple):

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from horsa.data.ids import id_texts
 from horsa.encoders.rsatoolbox import id_descriptor
 from horsa.encoders.stored.arrays import Members, StoredArrays
 from horsa.errors import InputError
-from horsa.ids import id_texts
 
 _RDMS = "dissimilarities"
 #: The array of an `RDMs` object and of a `Dataset`, and the group that labels its sentences.

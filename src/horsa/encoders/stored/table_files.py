@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items
+from horsa.data.ids import id_names, id_texts
+from horsa.data.items import Items
 from horsa.encoders.stored.arrays import StoredArrays
 from horsa.errors import InputError, notify, some_of
-from horsa.files.streams import File
-from horsa.files.table import Hints, Table, is_number, is_unnamed, name_key
-from horsa.files.tables import check_parquet_size, open_table, parsing, read_table
-from horsa.ids import id_names, id_texts
+from horsa.io.streams import File
+from horsa.io.table import Hints, Table, is_number, is_unnamed, name_key
+from horsa.io.tables import check_parquet_size, open_table, parsing, read_table
 
 
 def read_table_file(file: File, items: Items, hints: Hints) -> StoredArrays:

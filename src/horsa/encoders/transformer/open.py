@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.layers import choose_layers
 from horsa.encoders.sites import Site

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.checking import Checking
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.packs import Placed

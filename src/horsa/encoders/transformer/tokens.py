@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.encoders.pooling import SPECIAL
 from horsa.encoders.texts import Text, are_lone_sentences, name_contexts
 from horsa.encoders.transformer.outline import Outline

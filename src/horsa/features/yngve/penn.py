@@ -9,7 +9,7 @@ from typing import Any
 
 from horsa.errors import InputError
 from horsa.features.yngve.tree import NO_PARENT, Leaf, Tree
-from horsa.files.streams import read_text
+from horsa.io.streams import read_text
 
 #: Treebank sentences nest a few dozen brackets deep.
 MAX_TREE_DEPTH = 1_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from horsa.corpus.items import Items
+from horsa.data.items import Items
 from horsa.features.feature import SUMMARIES, Unavailable, WordValues
 from horsa.features.options import FeatureOptions
 from horsa.features.yngve import dependencies

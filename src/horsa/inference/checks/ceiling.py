@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from horsa.data.variables import tie_rounding
 from horsa.inference.correlation import estimate
 from horsa.inference.design import Floats
 from horsa.inference.inputs import Readings
 from horsa.inference.ranked import Predictor
 from horsa.inference.resampling import Resampling
 from horsa.inference.targets import Target
-from horsa.rounding import tie_rounding
 
 
 def ceiling_row(

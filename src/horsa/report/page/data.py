@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.items import id_column
+from horsa.data.items import id_column
 from horsa.report import grid, targets
 from horsa.report.page.checks import check_charts
 from horsa.report.page.opening import effect_chart

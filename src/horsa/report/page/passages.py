@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.items import runs
+from horsa.data.items import runs
 from horsa.report.page.packing import packed
 
 PART_WORDS = 250  # what fits on a screen above a word's neighbours

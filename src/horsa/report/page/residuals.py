@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from horsa.data.variables import tie_rounding
 from horsa.inference.design import Control, Floats, read_control, unit_ranks
 from horsa.inference.sample import Sample
 from horsa.inference.targets import total_of
@@ -17,7 +18,6 @@ from horsa.inference.totals import Total
 from horsa.report.page.packing import packed
 from horsa.report.targets import all_targets, controls_of, length_of
 from horsa.result.result import Result
-from horsa.rounding import tie_rounding
 
 _LARGEST_LEVEL = np.iinfo(np.int16).max
 

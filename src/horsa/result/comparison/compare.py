@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from horsa.corpus.variables import LENGTH, Variable
+from horsa.data.variables import LENGTH, Variable
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
 from horsa.inference.options import AnalysisOptions

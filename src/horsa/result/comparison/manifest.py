@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from horsa.corpus.variables import Variable
+from horsa.data.variables import Variable
 from horsa.recorded import Recorded
 
 #: Raise this when a stored table or the manifest of a comparison changes.

@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from horsa.errors import InputError, notify, some_of
-from horsa.files.cells import (
+from horsa.io.cells import (
     as_text,
     cell_text,
     is_missing,

@@ -18,7 +18,7 @@ from typing import IO, Any
 import chardet
 
 from horsa.errors import InputError, notify, some_of
-from horsa.files import limits
+from horsa.io import limits
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {

@@ -8,7 +8,7 @@ import scipy.io
 from scipy import sparse
 
 import horsa
-from horsa.files import limits
+from horsa.io import limits
 
 CORPUS = pd.DataFrame({"text": ["One cat.", "Two cats.", "No cats.", "Red cats."]})
 ONES = np.ones((4, 500_000))

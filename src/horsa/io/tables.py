@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from horsa.errors import InputError, notify, some_of
-from horsa.files import limits
-from horsa.files.cells import as_text, cell_text, check_rows, gather
-from horsa.files.delimited import open_delimited
-from horsa.files.streams import (
+from horsa.io import limits
+from horsa.io.cells import as_text, cell_text, check_rows, gather
+from horsa.io.delimited import open_delimited
+from horsa.io.streams import (
     ZIP_SIGNATURE,
     Allowance,
     File,
@@ -26,7 +26,7 @@ from horsa.files.streams import (
     read_bytes,
     read_start,
 )
-from horsa.files.table import (
+from horsa.io.table import (
     HEAD_ROWS,
     NO_HINTS,
     Hints,

@@ -8,9 +8,9 @@ import pytest
 import rdata
 
 from horsa.errors import HorsaWarning, InputError
-from horsa.files import delimited, limits
-from horsa.files.table import Hints
-from horsa.files.tables import open_table, read_table
+from horsa.io import delimited, limits
+from horsa.io.table import Hints
+from horsa.io.tables import open_table, read_table
 
 WORDS = ["null", "None", "NA", '"', ".", "01", "1", "TRUE", "left,", '"Yes', 'no"', "a;b", "=1+1"]
 

@@ -1,9 +1,33 @@
-"""The layers of two models that lie at the same relative depth."""
+"""Layers: the two kinds of thing that can represent items, and what describes each."""
 
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+#: What users write in place of a distance, for matrices that are RDMs already.
+PRECOMPUTED = "precomputed"
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Items × dimensions, dense or sparse, and the distance to take between them."""
+
+    data: Any
+    distance: str = "correlation"
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    """A ready RDM: items × items."""
+
+    data: Any
+
+
+Layer: TypeAlias = Vectors | Distances
+
 
 PAIR_COLUMNS = ["pair", "name_a", "model_a", "layer_a", "name_b", "model_b", "layer_b"]
 

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from horsa.files.tables import read_table
+from horsa.io.tables import read_table
 
 # bit64 stores an integer in the bits of a double, and NA as the lowest integer.
 SCRIPT = """

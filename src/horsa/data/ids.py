@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.errors import InputError, some_of
-from horsa.files.cells import as_text
+from horsa.io.cells import as_text
 
 
 def id_names(unit: str) -> tuple[str, ...]:

@@ -19,10 +19,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from horsa.errors import InputError
-from horsa.files import limits
-from horsa.files.cells import check_rows, gather
-from horsa.files.streams import File, codec_of, decoding, open_text
-from horsa.files.table import (
+from horsa.io import limits
+from horsa.io.cells import check_rows, gather
+from horsa.io.streams import File, codec_of, decoding, open_text
+from horsa.io.table import (
     HEAD_ROWS,
     Hints,
     Row,

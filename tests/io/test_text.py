@@ -8,8 +8,8 @@ import pytest
 from matplotlib.image import imsave
 
 from horsa.errors import HorsaWarning, InputError
-from horsa.files import limits, streams
-from horsa.files.streams import list_files, read_text
+from horsa.io import limits, streams
+from horsa.io.streams import list_files, read_text
 
 TEXT = "Le café “naïve” – don’t pay £5.\nStraße, Größe, señor, Åse\n"
 

@@ -16,7 +16,7 @@ from horsa.encoders.model import Model
 from horsa.errors import InputError, collect_notices
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.features.provenance import FeatureProvenance
-from horsa.files.table import Hints
+from horsa.io.table import Hints
 from horsa.keywords import takes_settings
 from horsa.report.kept_figures import keeping_figures
 from horsa.result.folder import RESULT, check_destination, own_files

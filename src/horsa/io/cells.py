@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from horsa.errors import InputError
-from horsa.files import limits
+from horsa.io import limits
 
 _PADDING = " \t\r\n\0\x1a\ufeff"
 

@@ -1,0 +1,1 @@
+"""Items and layers: the nouns that every later folder shares."""
