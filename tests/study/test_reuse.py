@@ -11,7 +11,6 @@ import pytest
 
 import horsa
 from horsa.data.layers import Vectors
-from horsa.report import figures
 from horsa.result import third_order
 from horsa.result.digest import digest
 from horsa.rsa import agreement as blocks
@@ -60,25 +59,6 @@ def test_a_digest_tells_tables_apart():
     keys = [digest({"t": table}) for table in tables]
     assert len(set(keys)) == len(tables)
     assert keys == [digest({"t": table.copy()}) for table in tables]
-
-
-def test_the_same_run_copies_its_figures(empty_cache, tmp_path, monkeypatch):
-    drawn = []
-
-    def save(panels, stem):
-        drawn.append(stem.name)
-        stem.with_suffix(".png").write_text(f"figure {len(drawn)}")
-
-    def files(out, **options):
-        run(out=tmp_path / out, **options)
-        return {path.name: path.read_text() for path in (tmp_path / out / "figures").iterdir()}
-
-    monkeypatch.setattr(figures, "_save", save)
-    first = files("first")
-    assert files("again") == first
-    assert len(drawn) == len(first) > 0
-    assert files("other", controls="none") != first
-    assert files("uncached", cache=False) != first
 
 
 @pytest.mark.parametrize("comparison", ["tau-a", "tau-b", "spearman"])

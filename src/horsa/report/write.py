@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from horsa.inference.tables import COLUMNS
-from horsa.report.kept_figures import draw_or_copy
 from horsa.report.mixed_models import write_mixed_models
 from horsa.report.page.render import page_html
 from horsa.report.tables.agreement import agreement_tables
@@ -16,12 +15,14 @@ from horsa.result.result import Result
 
 def write_views(result: Result, folder: Path) -> None:
     """Write the CSV files, Table 1, lmer.R, report.html and figures/ into an existing folder."""
+    from horsa.report.figures import write_figures  # Matplotlib is slow to import
+
     for name, table in _csv_views(result).items():
         write_csv(table, folder / f"{name}.csv")
     for name, text in (("table1.tex", table1_latex(result)), ("report.html", page_html(result))):
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     write_mixed_models(result, folder)
-    draw_or_copy(result, folder / "figures")
+    write_figures(result, folder / "figures")
 
 
 def _csv_views(result: Result) -> dict[str, pd.DataFrame]:

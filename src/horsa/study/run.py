@@ -18,7 +18,6 @@ from horsa.features.plan import FeaturePlan, make_plan
 from horsa.features.provenance import FeatureProvenance
 from horsa.io.table import Hints
 from horsa.keywords import takes_settings
-from horsa.report.kept_figures import keeping_figures
 from horsa.result.folder import RESULT, check_destination, own_files
 from horsa.result.manifest import FORMAT_VERSION, RunProvenance
 from horsa.result.observations import Observations
@@ -176,8 +175,7 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
     result = Result(manifest=manifest, **every_table)
     if checked.study.out is not None:
         progress("Writing the report", 0, 1)
-        with keeping_figures(cache):
-            result.save(checked.study.out)
+        result.save(checked.study.out)
         progress("Writing the report", 1, 1)
     return result
 
