@@ -18,9 +18,14 @@ import numpy as np
 import torch
 
 from horsa.corpus.loading import read_corpus
-from horsa.encoders.elmo.network import BiLM
-from horsa.encoders.elmo.tokens import character_ids, penn_tokens
-from horsa.encoders.elmo.weights import random_weights, read_architecture, read_weights
+from horsa.encoders.elmo.network import (
+    BiLM,
+    character_ids,
+    penn_tokens,
+    random_weights,
+    read_architecture,
+    read_weights,
+)
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
 from horsa.runtime.work import Work

@@ -16,8 +16,7 @@ from scipy.stats import spearmanr
 
 from horsa.corpus.loading import read_corpus
 from horsa.errors import HorsaWarning
-from horsa.features.compute import compute_feature
-from horsa.features.feature import SUMMARIES
+from horsa.features.feature import SUMMARIES, compute_feature
 from horsa.features.options import FeatureOptions
 from horsa.features.yngve.scores import Yngve
 from horsa.runtime.work import Work

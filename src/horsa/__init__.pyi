@@ -3,8 +3,8 @@ from . import plot as plot
 from .corpus.corpus import Corpus as Corpus
 from .corpus.loading import read_corpus as read_corpus
 from .corpus.options import Format as Format
-from .encoders.model import Model as Model
-from .encoders.protocol import Encoder as Encoder
+from .encoders.options import Model as Model
+from .encoders.plugged import Encoder as Encoder
 from .encoders.rsatoolbox import from_rsatoolbox as from_rsatoolbox
 from .encoders.rsatoolbox import to_rsatoolbox as to_rsatoolbox
 from .errors import HorsaWarning as HorsaWarning

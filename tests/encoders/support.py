@@ -13,10 +13,9 @@ import transformers
 from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
 
 from horsa.corpus.corpus import Corpus
-from horsa.encoders.elmo.weights import random_weights, read_architecture
-from horsa.encoders.model import Model
+from horsa.encoders.elmo.network import random_weights, read_architecture
 from horsa.encoders.open import open_model
-from horsa.encoders.options import EncodingOptions
+from horsa.encoders.options import EncodingOptions, Model
 from horsa.runtime.work import Work
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

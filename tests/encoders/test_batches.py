@@ -12,9 +12,8 @@ from horsa.encoders.batches import ABSENT, plan_batches, stack
 from horsa.encoders.sites import settle_site
 from horsa.encoders.transformer import forward
 from horsa.errors import HorsaWarning, InputError
-from horsa.runtime import scratch
-from horsa.runtime.jobs import run_here
-from horsa.runtime.work import Work
+from horsa.runtime import memory
+from horsa.runtime.work import Work, run_here
 from tests.encoders.support import (
     TEXTS,
     Counting,
@@ -151,7 +150,7 @@ def test_progress_counts_the_batches(bert):
 
 def test_large_vectors_are_mapped_from_a_file_with_no_name(bert, empty_cache, monkeypatch):
     expected = vectors(bert)
-    monkeypatch.setattr(scratch, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(memory, "MEMORY_BYTES", 1000)
 
     found = arrays(opened(bert), cache=False)
 
@@ -167,14 +166,14 @@ def test_a_full_disk_is_an_error_before_anything_is_mapped(monkeypatch):
     monkeypatch.setattr("os.posix_fallocate", full, raising=False)
 
     with pytest.raises(InputError, match="the disk is full"):
-        scratch.allocate((2**20, 2**10), np.float32)
+        memory.allocate((2**20, 2**10), np.float32)
 
 
 def test_files_are_mapped_where_space_cannot_be_reserved(monkeypatch):
     monkeypatch.delattr("os.posix_fallocate", raising=False)
-    monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(memory, "MEMORY_BYTES", 0)
 
-    np.testing.assert_array_equal(scratch.allocate((3, 5), np.float64), np.zeros((3, 5)))
+    np.testing.assert_array_equal(memory.allocate((3, 5), np.float64), np.zeros((3, 5)))
 
 
 @pytest.mark.parametrize(

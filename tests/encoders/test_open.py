@@ -4,10 +4,14 @@ import sys
 import numpy as np
 import pytest
 
-from horsa.encoders.layers import check_layer_labels, choose_layers
-from horsa.encoders.open import check_label, parse_model
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.texts import shuffled
+from horsa.encoders.options import (
+    EncodingOptions,
+    check_label,
+    check_layer_labels,
+    choose_layers,
+    parse_model,
+)
+from horsa.encoders.windows import shuffled
 from horsa.errors import InputError
 from tests.encoders.support import TEXTS, corpus_of, opened
 

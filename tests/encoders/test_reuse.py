@@ -18,8 +18,7 @@ from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer import inspection
 from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.errors import HorsaWarning, collect_notices
-from horsa.runtime.jobs import run_here
-from horsa.runtime.work import Work
+from horsa.runtime.work import Work, run_here
 from tests.encoders.support import (
     TEXTS,
     arrays,

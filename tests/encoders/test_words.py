@@ -7,12 +7,17 @@ import torch
 import transformers
 
 from horsa.corpus.loading import read_corpus
-from horsa.encoders.elmo.network import BiLM
-from horsa.encoders.elmo.tokens import character_ids, penn_tokens
-from horsa.encoders.elmo.weights import find_files, read_architecture, read_weights
+from horsa.encoders.elmo.network import (
+    BiLM,
+    character_ids,
+    find_files,
+    penn_tokens,
+    read_architecture,
+    read_weights,
+)
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.texts import shuffled
 from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.encoders.windows import shuffled
 from horsa.errors import HorsaWarning, InputError, collect_notices
 from horsa.rsa.api import agreement
 from horsa.runtime.work import Work

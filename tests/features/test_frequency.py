@@ -8,8 +8,7 @@ import pytest
 import wordfreq
 
 from horsa.errors import InputError
-from horsa.features.frequency import file_lexicon, wordfreq_lexicon
-from horsa.features.word_counts import read_word_counts
+from horsa.features.frequency import file_lexicon, read_word_counts, wordfreq_lexicon
 from horsa.io.table import Hints
 from tests.features.helpers import compute, values
 

@@ -6,7 +6,7 @@ import pytest
 from horsa.corpus.loading import read_corpus
 from horsa.errors import InputError, collect_notices
 from horsa.features.yngve.penn import read_trees
-from horsa.features.yngve.tree import yngve_depths
+from horsa.features.yngve.trees import yngve_depths
 from tests.features.helpers import columns, compute
 
 TEXTS = ["Yes.", "Dogs bark.", "The cat sat.", "A bird sang loudly."]

@@ -5,7 +5,7 @@ import pytest
 
 from horsa.errors import InputError
 from horsa.features.yngve.penn import MAX_TREE_DEPTH, parse_trees, read_trees
-from horsa.features.yngve.tree import yngve_depths
+from horsa.features.yngve.trees import yngve_depths
 
 DOG = "(ROOT (S (NP (DT The) (NN dog)) (VP (VBD saw) (NP (DT the) (NN cat))) (. .)))"
 

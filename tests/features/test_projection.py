@@ -5,7 +5,7 @@ import pytest
 from horsa.features.yngve.dependencies import Token
 from horsa.features.yngve.penn import parse_trees
 from horsa.features.yngve.projection import project
-from horsa.features.yngve.tree import yngve_depths
+from horsa.features.yngve.trees import yngve_depths
 
 
 def tokens_of(parse):

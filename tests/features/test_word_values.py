@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 
 from horsa.corpus.loading import read_corpus
 from horsa.features.yngve.penn import parse_trees
-from horsa.features.yngve.tree import yngve_depths
+from horsa.features.yngve.trees import yngve_depths
 from tests.features.helpers import columns, compute, values
 
 NAN = float("nan")

@@ -7,8 +7,7 @@ from scipy.stats import spearmanr
 
 from horsa.corpus.loading import read_corpus
 from horsa.features.yngve import dependencies
-from horsa.runtime.progress import silent
-from horsa.runtime.work import Work
+from horsa.runtime.work import Work, silent
 from tests.features.helpers import columns, compute, make_corpus, values
 from tests.features.test_penn import DOG
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from horsa.encoders.pooling import POOLINGS
+from horsa.encoders.windows import POOLINGS
 from horsa.inference.tables import make_table
 from horsa.report import grid, methods
 from horsa.report.methods import methods_paragraph, references

@@ -9,9 +9,9 @@ import torch
 import transformers
 
 from horsa.corpus.loading import read_corpus
-from horsa.encoders.model import Model
-from horsa.encoders.protocol import Encoder
-from horsa.encoders.provenance import ModelProvenance
+from horsa.encoders.checked import ModelProvenance
+from horsa.encoders.options import Model
+from horsa.encoders.plugged import Encoder
 from horsa.errors import InputError
 from horsa.options import FROM_PYTHON
 from horsa.runtime.work import Work

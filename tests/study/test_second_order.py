@@ -12,7 +12,7 @@ import horsa
 from horsa.corpus.covariates import read_covariates
 from horsa.data.layers import Distances, Vectors
 from horsa.errors import collect_notices
-from horsa.runtime import scratch
+from horsa.runtime import memory
 from horsa.runtime.work import Work
 from horsa.settings.groups import Settings
 from horsa.study import budget, second_order
@@ -106,7 +106,7 @@ def test_other_lengths_are_not_served_from_the_cache(corpus):
 @pytest.mark.parametrize("most", [12, 3000], ids=["sampled", "whole"])
 def test_models_taken_one_at_a_time_give_the_same_tables(corpus, monkeypatch, most, rsm_comparison):
     monkeypatch.setattr(second_order, "MOST_ITEMS", most)
-    monkeypatch.setattr(scratch, "_SHELF_BYTES", 3000)
+    monkeypatch.setattr(memory, "_SHELF_BYTES", 3000)
     shared = {"handed": [], "alive": []}
     models = [
         Model("A", vectors(20), baselines=("untrained",), **shared),

@@ -28,7 +28,7 @@ from horsa.cli.terminal import showing_progress
 from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import CREDIT, demo_path
 from horsa.corpus.options import ReadOptions
-from horsa.encoders.open import parse_model
+from horsa.encoders.options import parse_model
 from horsa.errors import InputError, notify
 from horsa.io.streams import File
 from horsa.report.text import terminal_text

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from horsa.errors import HorsaWarning
 from horsa.report.text import printable, terminal_text
-from horsa.runtime.progress import Progress, silent
+from horsa.runtime.work import Progress, silent
 
 
 def say(console: Console, label: str, message: object, style: str) -> None:

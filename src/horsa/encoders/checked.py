@@ -1,4 +1,4 @@
-"""A model before and after it is checked against the items of a study."""
+"""A model before and after it is checked against the items, and what a result records of it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from horsa.data.items import Items
 from horsa.data.layers import Distances, Layer, Vectors
-from horsa.encoders.layers import layer_names
-from horsa.encoders.options import EncodingOptions
+from horsa.encoders.options import EncodingOptions, layer_names
 from horsa.errors import InputError, some_of
+from horsa.recorded import Recorded
 from horsa.rsa.distances import PRECOMPUTED
 from horsa.runtime.work import Work
 
@@ -121,3 +121,34 @@ class CheckedModel:
         return replace(
             model, provenance=provenance, vector_distance=self.vector_distance, baselines={}
         )
+
+
+class ModelProvenance(Recorded):
+    """Later stages go by these fields, and never by `kind`."""
+
+    kind: str
+    #: What the user gave, with any path made absolute.
+    given: str
+    #: What a study file must give to get this very model again.
+    pinned: str
+    #: The model's own settings, as in `horsa.Model`, for a study file.
+    settings: dict[str, Any] = {}
+    layers: list[int]
+    distance: str
+    #: How distances were taken, in words, where `distance` does not tell.
+    compared_by: str | None = None
+    #: Whether it is made of reading times, and so would predict them trivially.
+    circular: bool = False
+    #: The kinds of baseline that it can have.
+    baselines: list[str] = []
+    #: "none" or "passage" for a model that reads text; else None.
+    context: str | None = None
+    #: Whether a word's vector depends on no later word. None where that is unknown.
+    causal: bool | None = None
+    spec: str | None = None
+    revision: str | None = None
+    pooling: str | None = None
+    dtype: str | None = None
+    start_token: str | None = None
+    truncated: list[str] = []
+    citation: str | None = None

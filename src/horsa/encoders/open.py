@@ -11,67 +11,31 @@ from typing import TYPE_CHECKING, Any
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.checking import Checking
-from horsa.encoders.layers import LABEL
-from horsa.encoders.model import Model
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.protocol import ENTRY_POINTS, Encoder
+from horsa.encoders.options import (
+    FILE_SUFFIX,
+    READING,
+    TFIDF,
+    EncodingOptions,
+    Model,
+    check_label,
+    is_built_in,
+)
+from horsa.encoders.plugged import (
+    ENTRY_POINTS,
+    Encoder,
+    find_encoder,
+    open_encoder,
+    open_function,
+    open_tfidf,
+)
+from horsa.encoders.reading import open_reading
+from horsa.encoders.stored.open import open_file, open_object, split_file_spec
 from horsa.errors import InputError, notify
 from horsa.plugins import plugin_names
 from horsa.rsa.distances import PRECOMPUTED
 
 if TYPE_CHECKING:
     from horsa.corpus.corpus import Corpus
-
-_TFIDF = "tfidf"
-_READING = "reading:"
-
-_FILE_SUFFIX = re.compile(
-    r"\.(npy|npz|safetensors|h5|hdf5?|csv|tsv|txt|parquet|xlsx?|rds|rda|rdata|gz|zip)(:|$)", re.I
-)
-
-
-def parse_model(text: str) -> tuple[str, str]:
-    """Split "[LABEL=]SPEC", and derive a label if there is none.
-
-    >>> parse_model("B=google-bert/bert-large-uncased")
-    ('B', 'google-bert/bert-large-uncased')
-    >>> parse_model("openai-community/gpt2")
-    ('gpt2_', 'openai-community/gpt2')
-    """
-    label, equals, spec = text.partition("=")
-    # A path may hold an equals sign too, as in runs/lr=0.1.
-    if not equals or re.search(r"[/\\]", label) or os.path.exists(text):  # noqa: PTH110 (never raises)
-        label, spec = derive_label(text), text
-    if not spec.strip():
-        raise InputError(f"--model {text!r} names no model. Write LABEL=NAME, or just the name.")
-    check_label(label)
-    return label, spec
-
-
-def is_built_in(spec: Any) -> bool:
-    """Tell the specs that are names of horsa's own, whatever files may be called so."""
-    return isinstance(spec, str) and (spec == _TFIDF or spec.startswith(_READING))
-
-
-def derive_label(spec: str) -> str:
-    """Make a label of a name. It never ends in a digit, so that gpt2's layers are gpt2_1 on."""
-    name = re.split(r"[/\\:]", spec.rstrip("/\\"))[-1].partition("@")[0]
-    while _FILE_SUFFIX.search(name):
-        name = _FILE_SUFFIX.sub("", name)
-    name = re.sub(r"\W+", "_", name).strip("_")
-    if not re.match(r"[^\W\d_]", name):
-        name = f"model_{name}".rstrip("_")
-    return f"{name}_" if name[-1].isdecimal() else name
-
-
-def check_label(label: str) -> None:
-    """Refuse a label that would make the names of layers or pairs ambiguous."""
-    if not isinstance(label, str) or not re.fullmatch(LABEL, label):
-        raise InputError(
-            f"{label!r} cannot label a model. A label starts with a letter, and has only "
-            "letters, digits, dots and underscores: B names its layers B1, B2, and their pair "
-            "B1-B2."
-        )
 
 
 def open_model(
@@ -107,9 +71,6 @@ def open_model(
 
 
 def _open(spec: Any, tokenizer: Any, request: Request) -> CheckedModel:
-    # Each kind is imported when it is needed: PyTorch alone takes seconds.
-    from horsa.encoders.plugged import open_encoder, open_function
-    from horsa.encoders.stored.open import open_object
 
     if isinstance(spec, tuple) and len(spec) == 2 and _is_network(spec[0]):
         spec, tokenizer = spec
@@ -145,18 +106,12 @@ def _is_network(spec: Any) -> bool:
 
 def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
     """A name is horsa's own, or else a path, a plug-in's, or the Hugging Face hub's."""
-    from horsa.encoders.plugged import find_encoder, open_encoder
-    from horsa.encoders.stored.open import open_file, split_file_spec
 
     name = os.fspath(spec)
-    if spec == _TFIDF:
-        from horsa.encoders.tfidf import open_tfidf
-
+    if spec == TFIDF:
         return open_tfidf(request)
     if is_built_in(spec):
-        from horsa.encoders.reading import open_reading
-
-        return open_reading(name.removeprefix(_READING), request)
+        return open_reading(name.removeprefix(READING), request)
     if file := split_file_spec(name):
         return open_file(*file, request)
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
@@ -169,7 +124,7 @@ def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
             from horsa.encoders.elmo.open import open_elmo
 
             return open_elmo(folder, request)
-    elif not isinstance(spec, str) or _FILE_SUFFIX.search(name) or re.match(r"[./\\~]", name):
+    elif not isinstance(spec, str) or FILE_SUFFIX.search(name) or re.match(r"[./\\~]", name):
         raise InputError(
             f"The model {request.label} is {name}, but there is no such file or folder."
         )

@@ -11,8 +11,7 @@ from horsa.encoders.sites import BATCHING, Site, possible_sites, settle_site
 from horsa.encoders.windows import Inputs
 from horsa.runtime import held_model
 from horsa.runtime.cache import Arrays
-from horsa.runtime.jobs import Job
-from horsa.runtime.work import Work
+from horsa.runtime.work import Job, Work
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,22 +1,65 @@
-"""Functions and `Encoder`s: models whose code is the user's, or another package's."""
+"""Models that are one call on all the items: a function, an `Encoder`, and tf-idf, which is one."""
 
 import json
-from collections.abc import Callable
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.protocol import ENTRY_POINTS, Encoder
 from horsa.encoders.stored.arrays import in_order
 from horsa.encoders.stored.open import check_arrays, from_python
-from horsa.encoders.texts import shuffled
+from horsa.encoders.windows import shuffled
 from horsa.errors import InputError, some_of
 from horsa.plugins import load_plugin
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED
+
+ENTRY_POINTS = "horsa.encoders"
+
+
+class Encoder(ABC):
+    """A way to turn sentences or words into vectors. Derive from it, and write `encode`.
+
+    Give an instance as a model. A package may also offer the class or an instance in the entry
+    points ``horsa.encoders``: ``--model NAME`` then calls the class without arguments, and
+    ``--model NAME:TEXT`` calls it with TEXT.
+
+    Attributes
+    ----------
+    label : str, optional
+        Its name in prose. By default, the name of its class.
+    citation : str, optional
+    settings : mapping
+        JSON values that decide its vectors. The result records them.
+    distance : str, optional
+        The distance that suits its vectors, unless the user chooses one.
+    contextual : bool
+        Whether it reads the words of `items.contexts` in their order. The result then records
+        the context, and the encoder has a shuffled baseline.
+    """
+
+    label: str | None = None
+    citation: str | None = None
+    settings: Mapping[str, Any] = MappingProxyType({})
+    distance: str | None = None
+    contextual: bool = False
+
+    @abstractmethod
+    def encode(self, items: Items) -> Any:
+        """Return items × dimensions, or a list with one such array for each layer.
+
+        `items.texts` are the sentences or the words, and `items.ids` their ids. `items.spans`
+        and `items.contexts` are the rows of `items.words` that each item, and each stretch that
+        is read at once, begins at and ends before.
+        """
+
 
 #: How far a batch's rounding may move a value: shares of its dimension's range, and of itself.
 _OF_RANGE, _OF_VALUE = 1e-4, 1e-6
@@ -121,3 +164,41 @@ def _tie_copies(layer: Any, items: Items) -> Any:
         if (change <= rounding + _OF_VALUE * np.abs(layer[original])).all():
             rows[row] = original
     return in_order(layer, rows, None, 1)
+
+
+class TfIdf(Encoder):
+    """Weighs each word by its count and its smoothed inverse frequency over the sentences."""
+
+    label = "tf-idf"
+    # Correlation distance would order the sentences that share no word by their length.
+    distance = "cosine"
+
+    def encode(self, items: Items) -> csr_array:
+        from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+
+        if items.unit == "word":
+            raise InputError(
+                "To tf-idf, all different words are equally far apart. Do without that model, "
+                "or use --unit sentence."
+            )
+        # scikit-learn's own tokens would lose "I" and "a", and cut Indic words at their vowels.
+        vectorizer = TfidfVectorizer(analyzer=lambda words: [term(word) for word in words])
+        return csr_array(vectorizer.fit_transform(items.words_in(items.spans)))
+
+
+def open_tfidf(request: Request) -> CheckedModel:
+    request.require_vectors()
+    model = open_encoder(TfIdf(), request, "tfidf")
+    own = {"kind": "tfidf", "vocabulary": model.widths[0]}
+    return replace(model, provenance=model.provenance | own)
+
+
+def term(word: str) -> str:
+    """Return a word without case or the punctuation around it. Punctuation alone is kept.
+
+    >>> [term(word) for word in ["“Don’t,”", "e-mail.", "--"]]
+    ["don't", 'e-mail', '--']
+    """
+    word = unicodedata.normalize("NFC", word).casefold().replace("’", "'")
+    marks = "".join(mark for mark in word if unicodedata.category(mark)[0] in "PZ")
+    return word.strip(marks) or word

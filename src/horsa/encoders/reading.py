@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from horsa.corpus.words import own_values, word_ids
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.layers import choose_layers
+from horsa.encoders.options import choose_layers
 from horsa.errors import InputError, notify, some_of
-from horsa.runtime.scratch import allocate, row_blocks
+from horsa.runtime.memory import allocate, row_blocks
 
 # Correlation would discard how long a sentence took, and keep only which readers were slow.
 _EUCLIDEAN = "euclidean"

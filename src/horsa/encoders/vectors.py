@@ -15,9 +15,8 @@ from horsa.encoders.passes import Pass, Task
 from horsa.encoders.sites import Site
 from horsa.encoders.windows import Window
 from horsa.runtime.cache import Arrays
-from horsa.runtime.jobs import Job
-from horsa.runtime.scratch import allocate
-from horsa.runtime.work import Work
+from horsa.runtime.memory import allocate
+from horsa.runtime.work import Job, Work
 
 
 class _Layers:

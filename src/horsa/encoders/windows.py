@@ -5,16 +5,121 @@ words, and several windows if it is long. An item whose tokens lie in two window
 each, and the two add up to its vector.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from horsa.data.items import Items
-from horsa.encoders.pooling import SPECIAL, pooling_weights
-from horsa.errors import InputError
+from horsa.errors import InputError, notify, some_of
+from horsa.runtime.cache import fingerprint
+
+_UNSPACED = ("zh", "ja")
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A sentence or a passage, and the offset after each of its words."""
+
+    string: str
+    word_ends: Sequence[int]
+
+
+def write_out(words: Sequence[str], *, spaced: bool = True) -> Text:
+    """Join words. A script without spaces still has one between two words in Latin letters.
+
+    >>> write_out(["我", "用", "Apple", "Watch", "。"], spaced=False)
+    Text(string='我用Apple Watch。', word_ends=[1, 2, 7, 13, 14])
+    """
+    parts = [words[0]] + [
+        f" {word}" if spaced or (before[-1:] + word[:1]).isascii() else word
+        for before, word in pairwise(words)
+    ]
+    return Text("".join(parts), list(accumulate(map(len, parts))))
+
+
+def are_lone_sentences(items: Items) -> bool:
+    """Tell whether each item is all that a model reads with it."""
+    return items.unit == "sentence" and items.context == "none"
+
+
+def is_spaced(items: Items) -> bool:
+    """A lone sentence is read as the corpus's `text` has it, whatever its language."""
+    return are_lone_sentences(items) or items.language[:2].lower() not in _UNSPACED
+
+
+def context_texts(items: Items) -> list[Text]:
+    spaced = is_spaced(items)
+    return [write_out(words, spaced=spaced) for words in items.words_in(items.contexts)]
+
+
+def name_contexts(items: Items, numbers: Iterable[int]) -> str:
+    """Name some of `items.contexts` for a message."""
+    kind = "passage" if items.context == "passage" else "sentence"
+    column = items.words["passage" if kind == "passage" else "sentence_id"]
+    names = column.iloc[items.contexts[list(numbers), 0]].tolist()
+    return f"{kind}{'s' * (len(names) > 1)} {some_of(names)}"
+
+
+def shuffled(items: Items, seed: int) -> Items:
+    """Put each sentence's words in a random order. Sentences stay where they are in a passage.
+
+    The order follows from the seed and the sentence alone, so copies stay copies (for an uncased
+    model too), and the rest of the corpus does not matter. An item that is a word moves with it.
+    """
+    orders = []
+    for start, words in zip(items.sentences[:, 0], items.words_in(items.sentences), strict=True):
+        rng = np.random.default_rng(int(fingerprint(seed, " ".join(words).casefold()), 16))
+        orders.append(start + rng.permutation(len(words)))
+    order, spans = np.concatenate(orders), items.spans
+    if items.unit == "word":
+        spans = np.argsort(order)[spans[:, :1]] + np.arange(2)
+    words = items.words.assign(word=items.words["word"].array[order])
+    return replace(items, words=words, spans=spans)
+
+
+def report_looking_ahead(label: str, items: Items) -> None:
+    """Say, of a model that is not causal, that it knows more than the reader."""
+    if not are_lone_sentences(items):
+        notify(
+            f"{label} reads in both directions, so a {items.unit}'s vector depends on words that "
+            "the reader has not yet read. A causal model, such as openai-community/gpt2, does not."
+        )
+
+
+#: Stands in a token's word number when the token belongs to no word.
+SPECIAL = -1
+
+#: Each token's word number, to the token's weight before the weights are scaled to sum to 1.
+Pooling = Callable[[NDArray[np.int32]], NDArray[np.floating] | NDArray[np.bool_]]
+
+
+def _word_mean(words: NDArray[np.int32]) -> NDArray[np.floating]:
+    _, word, n_tokens = np.unique(words, return_inverse=True, return_counts=True)
+    return (words != SPECIAL) / n_tokens[word]
+
+
+POOLINGS: dict[str, Pooling] = {
+    "mean": lambda words: words != SPECIAL,
+    "word-mean": _word_mean,
+    "first": lambda words: np.arange(len(words)) == np.flatnonzero(words != SPECIAL)[0],
+    "last": lambda words: np.arange(len(words)) == np.flatnonzero(words != SPECIAL)[-1],
+    "cls": lambda words: np.arange(len(words)) == 0,
+}
+
+
+def pooling_weights(pooling: str, words: NDArray[np.int32]) -> NDArray[np.float32]:
+    """Return each token's share of its item's vector.
+
+    >>> pooling_weights("word-mean", np.array([SPECIAL, 0, 1, 1, SPECIAL])).tolist()
+    [0.0, 0.5, 0.25, 0.25, 0.0]
+    """
+    weights = POOLINGS[pooling](words)
+    return (weights / weights.sum()).astype(np.float32)
+
 
 #: Arrays whose first axis is a window's tokens (or its matrix's entries); in a batch, the second.
 Inputs = tuple[NDArray[Any], ...]

@@ -6,9 +6,13 @@ from functools import partial
 
 from horsa.data.items import Items
 from horsa.errors import InputError, notify
-from horsa.features.checks import check_description
-from horsa.features.compute import FeatureColumn, compute_feature
-from horsa.features.feature import Feature, Unavailable
+from horsa.features.feature import (
+    Feature,
+    FeatureColumn,
+    Unavailable,
+    check_description,
+    compute_feature,
+)
 from horsa.features.frequency import LogFrequency
 from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, FeatureOptions
 from horsa.features.senses import WordSenses

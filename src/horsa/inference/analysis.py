@@ -22,8 +22,8 @@ from horsa.inference.resampling import Resampling
 from horsa.inference.tables import COLUMNS, make_table
 from horsa.inference.targets import Target, check_analysis, report_doubts
 from horsa.rsa.splines import spline_df
-from horsa.runtime.progress import Progress, silent
 from horsa.runtime.threads import thread_count, thread_pool
+from horsa.runtime.work import Progress, silent
 
 _STAGE = "Statistics"
 # Each thread holds a batch of resamples, so more would let memory grow with the machine.

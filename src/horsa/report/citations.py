@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from horsa.encoders.provenance import ModelProvenance
-from horsa.features.provenance import FeatureProvenance
+from horsa.encoders.checked import ModelProvenance
+from horsa.features.feature import FeatureProvenance
 
 Source = ModelProvenance | FeatureProvenance
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from horsa.corpus.words import has_context
-from horsa.encoders.provenance import ModelProvenance
-from horsa.features.provenance import FeatureProvenance
+from horsa.encoders.checked import ModelProvenance
+from horsa.features.feature import FeatureProvenance
 from horsa.inference.findings import PROVISIONAL
 from horsa.inference.resampling import FOLDS, REPEATS
 from horsa.report.citations import Source, hub_address, paper_of

@@ -18,7 +18,7 @@ from typing import Any
 from filelock import FileLock
 
 from horsa.errors import InputError, some_of
-from horsa.runtime.atomic import writing_to
+from horsa.runtime.cache import writing_to
 
 MANIFEST = "manifest.json"
 #: What a folder can hold. Neither ever replaces the other.

@@ -7,9 +7,9 @@ from pydantic import ValidationError, model_validator
 
 from horsa.corpus.corpus import CorpusProvenance
 from horsa.data.variables import Variable
-from horsa.encoders.provenance import ModelProvenance
+from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError
-from horsa.features.provenance import FeatureProvenance
+from horsa.features.feature import FeatureProvenance
 from horsa.inference.provenance import AnalysisProvenance, Count
 from horsa.recorded import Lacking, Recorded
 from horsa.settings.groups import Settings

@@ -26,7 +26,7 @@ from horsa.result.storage import read_result, write_result
 from horsa.result.study_text import study_text
 from horsa.result.tables import OBSERVED, TABLES, Tables, no_rows
 from horsa.result.third_order import inference_inputs, third_order
-from horsa.runtime.progress import silent
+from horsa.runtime.work import silent
 from horsa.settings.groups import SelectionOptions, Settings, check_names
 from horsa.settings.paths import split_covariates, with_absolute_paths
 from horsa.settings.typed import AnalysisKeywords

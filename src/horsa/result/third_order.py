@@ -5,14 +5,14 @@ from functools import partial
 from typing import Any
 
 from horsa.errors import InputError, collect_notices, some_of
-from horsa.features.provenance import FeatureProvenance
+from horsa.features.feature import FeatureProvenance
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import Inputs
 from horsa.result.kept_analysis import kept_analysis
 from horsa.result.manifest import Excluded, Manifest, RunProvenance
 from horsa.result.observations import Observations
 from horsa.result.tables import OBSERVED, RIVALS, Tables
-from horsa.runtime.progress import Progress
+from horsa.runtime.work import Progress
 from horsa.settings.groups import Settings
 
 

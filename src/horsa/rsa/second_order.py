@@ -19,10 +19,9 @@ from horsa.rsa.rsm import RsmPart, for_rsm, rank_whole, similarity_matrix
 from horsa.rsa.shipping import RowsToSend, rows_for, with_rows
 from horsa.rsa.vectors import row_chunks
 from horsa.runtime.cache import Arrays, fingerprint
-from horsa.runtime.jobs import run_here
-from horsa.runtime.scratch import Shelf
+from horsa.runtime.memory import Shelf
 from horsa.runtime.threads import in_threads
-from horsa.runtime.work import Work
+from horsa.runtime.work import Work, run_here
 
 #: Raise this when the same vectors and settings would give another block than before.
 _GEOMETRY_VERSION = 3

@@ -4,12 +4,14 @@ An entry is written under a temporary name and then renamed, so runs can share t
 locks, and a kill leaves nothing half written. It is an uncompressed .npz, whose CRCs show damage.
 """
 
+import errno
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,34 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from horsa.errors import notify
-from horsa.runtime.atomic import atomic_file, writing_to
+from horsa.errors import InputError, notify
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def writing_to(place: Path | str, remedy: str = "Choose another place.") -> Iterator[None]:
+    """Turn the operating system's refusal to write at `place` into a message for the user."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(
+                f"Cannot write to {place}: the disk is full. Free some space. {remedy}"
+            ) from error
+        raise InputError(f"Cannot write to {place}: {error.strerror or error}. {remedy}") from error
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` only if the block ends without an error."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -18,8 +18,8 @@ from horsa.errors import InputError, notify
 from horsa.runtime import held_model
 from horsa.runtime.allocator import reuse_freed_memory
 from horsa.runtime.cache import Arrays
-from horsa.runtime.jobs import Ask, Job, Runner
 from horsa.runtime.threads import thread_count
+from horsa.runtime.work import Ask, Job, Runner
 
 _CONNECT_SECONDS = 10
 _NETWORK_THREAD = ThreadPoolExecutor(1, "horsa-network")

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from horsa.errors import InputError
-from horsa.runtime.atomic import writing_to
-from horsa.runtime.cache import CACHE_REMEDY
+from horsa.runtime.cache import CACHE_REMEDY, writing_to
 
 _TIMEOUT_SECONDS = 30
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from horsa.encoders.open import is_built_in
+from horsa.encoders.options import is_built_in
 from horsa.features.options import NONE
 from horsa.options import FROM_PYTHON
 from horsa.settings.groups import PATH_SETTINGS

@@ -8,8 +8,7 @@ from horsa.rsa.comparisons import NEIGHBORS
 from horsa.rsa.kernel.merge_count import MOST_LANES
 from horsa.rsa.rsm import MOST_ITEMS
 from horsa.runtime.cache import CACHE_REMEDY, Cache, cache_root
-from horsa.runtime.memory import available_memory, free_cache_space
-from horsa.runtime.scratch import MEMORY_BYTES
+from horsa.runtime.memory import MEMORY_BYTES, available_memory, free_cache_space
 from horsa.runtime.threads import thread_count
 from horsa.settings.groups import Settings
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from horsa.encoders.provenance import ModelProvenance
+from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, wording
 from horsa.keywords import takes_settings
 from horsa.report.text import file_stems
@@ -17,7 +17,7 @@ from horsa.result.comparison.comparison import Comparison
 from horsa.result.comparison.design import Design, check_poolable
 from horsa.result.folder import COMPARISON, MEMBERS, kind_in
 from horsa.result.result import Result
-from horsa.runtime.progress import Progress, silent
+from horsa.runtime.work import Progress, silent
 from horsa.settings.groups import GROUPS
 from horsa.settings.typed import RunKeywords
 from horsa.study.kernels import compiling_early

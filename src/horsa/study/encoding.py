@@ -12,14 +12,17 @@ from horsa.corpus.options import ReadOptions
 from horsa.data.items import ItemOptions, id_column
 from horsa.data.layers import Vectors
 from horsa.encoders.checking import Checking
-from horsa.encoders.layers import check_layer_labels
-from horsa.encoders.model import Model
-from horsa.encoders.open import check_label, derive_label, open_model
-from horsa.encoders.options import EncodingOptions
+from horsa.encoders.open import open_model
+from horsa.encoders.options import (
+    EncodingOptions,
+    Model,
+    check_label,
+    check_layer_labels,
+    derive_label,
+)
 from horsa.errors import some_of
 from horsa.keywords import takes_settings
-from horsa.runtime.progress import Progress, silent
-from horsa.runtime.work import MachineOptions, open_work, split_client
+from horsa.runtime.work import MachineOptions, Progress, open_work, silent, split_client
 from horsa.settings.groups import check_names, names_in
 from horsa.settings.typed import EncodeKeywords
 

@@ -8,12 +8,10 @@ from typing import Any
 
 from horsa.corpus.corpus import Corpus
 from horsa.data.items import Items
-from horsa.encoders.checked import CheckedModel
+from horsa.encoders.checked import CheckedModel, ModelProvenance
 from horsa.encoders.checking import Checking
-from horsa.encoders.layers import check_layer_labels
-from horsa.encoders.model import Model
-from horsa.encoders.open import check_label, open_model
-from horsa.encoders.provenance import ModelProvenance
+from horsa.encoders.open import open_model
+from horsa.encoders.options import Model, check_label, check_layer_labels
 from horsa.errors import InputError, some_of
 from horsa.options import storable
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED

@@ -12,10 +12,10 @@ from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.encoders.checking import Checking
-from horsa.encoders.model import Model
+from horsa.encoders.options import Model
 from horsa.errors import InputError, collect_notices
+from horsa.features.feature import FeatureProvenance
 from horsa.features.plan import FeaturePlan, make_plan
-from horsa.features.provenance import FeatureProvenance
 from horsa.io.table import Hints
 from horsa.keywords import takes_settings
 from horsa.result.folder import RESULT, check_destination, own_files
@@ -24,8 +24,7 @@ from horsa.result.observations import Observations
 from horsa.result.result import Result
 from horsa.result.stamp import stamp
 from horsa.result.third_order import third_order
-from horsa.runtime.progress import Progress, silent
-from horsa.runtime.work import open_work, split_client
+from horsa.runtime.work import Progress, open_work, silent, split_client
 from horsa.settings.groups import GROUPS, Settings, names_in
 from horsa.settings.paths import split_covariates
 from horsa.settings.typed import RunKeywords

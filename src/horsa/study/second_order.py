@@ -19,7 +19,7 @@ from horsa.rsa.kernel.ranks import Ranking
 from horsa.rsa.rsm import BY_RANKS, MOST_ITEMS, RsmPart, check_rsm_comparison, rsm_items
 from horsa.rsa.second_order import Prepared, SecondOrder, report_undefined
 from horsa.runtime.cache import Arrays
-from horsa.runtime.scratch import Shelf, open_shelf
+from horsa.runtime.memory import Shelf, open_shelf
 from horsa.runtime.work import Work
 from horsa.settings.groups import Settings
 from horsa.study.kernels import wait_for_kernels

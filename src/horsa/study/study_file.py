@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from horsa.encoders.model import OWN_SETTINGS, Model
+from horsa.encoders.options import OWN_SETTINGS, Model
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import read_text
 from horsa.options import FROM_PYTHON

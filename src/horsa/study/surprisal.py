@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from horsa.data.variables import ItemTable
 from horsa.encoders.checked import CheckedModel
-from horsa.encoders.model import Model
+from horsa.encoders.options import Model
 from horsa.errors import InputError, notify
 from horsa.features.options import ENGLISH_SURPRISAL, NONE
 from horsa.features.surprisal import Surprisal, SurprisalModel

@@ -8,9 +8,14 @@ import pytest
 import torch
 from scipy.special import expit
 
-from horsa.encoders.elmo.network import BiLM
-from horsa.encoders.elmo.tokens import character_ids, penn_tokens
-from horsa.encoders.elmo.weights import find_files, read_architecture, read_weights
+from horsa.encoders.elmo.network import (
+    BiLM,
+    character_ids,
+    find_files,
+    penn_tokens,
+    read_architecture,
+    read_weights,
+)
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import HorsaWarning, InputError

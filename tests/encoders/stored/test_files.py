@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 from horsa.errors import HorsaWarning, InputError
-from horsa.runtime import scratch
+from horsa.runtime import memory
 from tests.encoders.support import arrays, corpus_of, opened, vectors
 
 IDS = ["s2", "s10", "é-1", "01", "1"]
@@ -93,8 +93,8 @@ def test_an_npy_file_is_mapped_and_taken_in_order_with_a_notice(tmp_path):
 
 
 def test_large_arrays_are_reordered_on_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)
-    monkeypatch.setattr(scratch, "_COPY_BYTES", 50)
+    monkeypatch.setattr(memory, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(memory, "_COPY_BYTES", 50)
     WRITERS["a.h5"](tmp_path / "a.h5", X[ORDER])
 
     (found,) = arrays(opened(tmp_path / "a.h5", CORPUS))

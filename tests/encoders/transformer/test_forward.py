@@ -6,7 +6,7 @@ import transformers
 from transformers.models.bert.modeling_bert import BertLayer
 
 from horsa.corpus.loading import read_corpus
-from horsa.encoders.texts import shuffled
+from horsa.encoders.windows import shuffled
 from horsa.errors import InputError
 from horsa.rsa.api import agreement
 from tests.encoders.support import (

@@ -7,8 +7,7 @@ from tokenizers import Regex
 from tokenizers.normalizers import Replace
 
 from horsa.encoders.devices import Shrinking
-from horsa.encoders.model import Model
-from horsa.encoders.options import EncodingOptions
+from horsa.encoders.options import EncodingOptions, Model
 from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.runtime.work import Work
 from tests.encoders.support import arrays, corpus_of, make_tokenizer, opened, save_model, vectors

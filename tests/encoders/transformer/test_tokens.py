@@ -3,9 +3,8 @@ import pytest
 import tokenizers
 import transformers
 
-from horsa.encoders.pooling import SPECIAL
-from horsa.encoders.texts import write_out
 from horsa.encoders.transformer.tokens import tokenize
+from horsa.encoders.windows import SPECIAL, write_out
 from horsa.errors import HorsaWarning, InputError
 from tests.encoders.support import (
     MINILM,

@@ -10,7 +10,7 @@ from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer import head, prediction
 from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.errors import HorsaWarning, InputError
-from horsa.features.provenance import FeatureProvenance
+from horsa.features.feature import FeatureProvenance
 from horsa.runtime.work import Work
 from tests.encoders.support import (
     TEXTS,

@@ -7,9 +7,8 @@ from typing import Any
 
 from horsa.encoders.batches import ABSENT
 from horsa.encoders.devices import Shrinking, pool
-from horsa.encoders.elmo import weights as files
-from horsa.encoders.elmo.network import BiLM
-from horsa.encoders.elmo.tokens import PADDING
+from horsa.encoders.elmo import network as files
+from horsa.encoders.elmo.network import PADDING, BiLM
 from horsa.encoders.sites import Site, enter_site
 from horsa.encoders.windows import Inputs
 from horsa.runtime import held_model

@@ -10,16 +10,14 @@ import numpy as np
 
 from horsa.data.items import Items, split_at
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.elmo import weights as files
-from horsa.encoders.elmo.tokens import PADDING, character_ids, penn_tokens
-from horsa.encoders.layers import choose_layers
-from horsa.encoders.pooling import SPECIAL
-from horsa.encoders.texts import report_looking_ahead, shuffled
+from horsa.encoders.elmo import network as files
+from horsa.encoders.elmo.network import PADDING, character_ids, penn_tokens
+from horsa.encoders.options import choose_layers
 from horsa.encoders.vectors import Encoding
-from horsa.encoders.windows import Tokens, plan_windows
+from horsa.encoders.windows import SPECIAL, Tokens, plan_windows, report_looking_ahead, shuffled
 from horsa.errors import InputError, notify
 from horsa.runtime.cache import file_checksum
-from horsa.runtime.jobs import Job
+from horsa.runtime.work import Job
 
 _CITATION = "Peters et al. (2018), Deep contextualized word representations, NAACL"
 

@@ -19,7 +19,7 @@ from horsa.encoders.stored.rsatoolbox_files import ROW_LABELS, read_saved
 from horsa.errors import InputError, some_of
 from horsa.io.streams import Allowance, File
 from horsa.io.table import name_key
-from horsa.runtime.scratch import allocate, row_blocks
+from horsa.runtime.memory import allocate, row_blocks
 
 _IDS = re.compile("(sentence_|word_)?ids?")
 

@@ -16,7 +16,7 @@ from horsa.encoders.checked import Matrix
 from horsa.errors import InputError, notify, some_of
 from horsa.rsa.api import looks_like_rdm
 from horsa.rsa.distances import PRECOMPUTED
-from horsa.runtime.scratch import allocate, row_blocks
+from horsa.runtime.memory import allocate, row_blocks
 
 #: The arrays of an open file, each read when it is called.
 Members = Mapping[str, Callable[[], Any]]

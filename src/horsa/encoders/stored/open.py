@@ -16,7 +16,7 @@ from horsa.data.ids import id_names
 from horsa.data.items import Items
 from horsa.encoders import rsatoolbox
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.layers import choose_layers, layer_names
+from horsa.encoders.options import choose_layers, layer_names
 from horsa.encoders.stored import arrays as stored
 from horsa.encoders.stored.array_files import read_arrays
 from horsa.encoders.stored.arrays import StoredArrays

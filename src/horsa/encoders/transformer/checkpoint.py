@@ -17,8 +17,7 @@ from safetensors import safe_open
 
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
-from horsa.runtime.atomic import writing_to
-from horsa.runtime.cache import file_checksum, fingerprint
+from horsa.runtime.cache import file_checksum, fingerprint, writing_to
 from horsa.runtime.work import Work
 
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")

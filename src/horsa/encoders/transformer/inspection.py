@@ -5,7 +5,6 @@ from typing import Any
 import torch
 import transformers
 
-from horsa.encoders.texts import write_out
 from horsa.encoders.transformer.checkpoint import Checkpoint
 from horsa.encoders.transformer.loaded import LoadedCheckpoint
 from horsa.encoders.transformer.loading import (
@@ -21,6 +20,7 @@ from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.start import find_end, find_start, own_start
 from horsa.encoders.transformer.tokens import tokenize
+from horsa.encoders.windows import write_out
 from horsa.errors import InputError
 
 #: How byte-level, SentencePiece and plain vocabularies write the space before a word.

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from horsa.encoders.checking import Checking
-from horsa.encoders.texts import Text
 from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.tokens import tokenize
-from horsa.encoders.windows import Tokens
+from horsa.encoders.windows import Text, Tokens
 from horsa.runtime.cache import Arrays
 
 

@@ -12,8 +12,7 @@ from horsa.encoders.batches import Batch, stack
 from horsa.encoders.passes import Task
 from horsa.encoders.sites import Site
 from horsa.encoders.vectors import Encoding
-from horsa.runtime.jobs import Job
-from horsa.runtime.work import Work
+from horsa.runtime.work import Job, Work
 
 
 def predict(

@@ -5,9 +5,8 @@ from functools import partial
 
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.layers import choose_layers
+from horsa.encoders.options import choose_layers
 from horsa.encoders.sites import Site
-from horsa.encoders.texts import are_lone_sentences, context_texts, report_looking_ahead, shuffled
 from horsa.encoders.transformer.checkpoint import Checkpoint
 from horsa.encoders.transformer.known import Known
 from horsa.encoders.transformer.outline import Outline
@@ -16,9 +15,15 @@ from horsa.encoders.transformer.start import after_start
 from horsa.encoders.transformer.surprisal import surprisal_of
 from horsa.encoders.transformer.tokens import check_tokens, fit_window, report_tokens
 from horsa.encoders.vectors import Encoding
-from horsa.encoders.windows import plan_windows
+from horsa.encoders.windows import (
+    are_lone_sentences,
+    context_texts,
+    plan_windows,
+    report_looking_ahead,
+    shuffled,
+)
 from horsa.errors import InputError, notify
-from horsa.runtime.jobs import Job
+from horsa.runtime.work import Job
 
 
 def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:

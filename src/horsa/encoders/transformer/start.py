@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.encoders.pooling import SPECIAL
-from horsa.encoders.texts import write_out
 from horsa.encoders.transformer.tokens import tokenize
-from horsa.encoders.windows import Tokens
+from horsa.encoders.windows import SPECIAL, Tokens, write_out
 
 #: A chat model names these as its start or end, but after one it expects a role, and no text.
 _TURN_MARKS = ("<|im_start|>", "<|im_end|>", "<|eot_id|>", "<|end|>", "<end_of_turn>")

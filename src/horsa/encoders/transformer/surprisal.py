@@ -13,7 +13,6 @@ from horsa.encoders.options import EncodingOptions
 from horsa.encoders.packs import Placed
 from horsa.encoders.passes import Task
 from horsa.encoders.sites import Site
-from horsa.encoders.texts import context_texts, is_spaced
 from horsa.encoders.transformer.checkpoint import Checkpoint, find_checkpoint
 from horsa.encoders.transformer.known import Known
 from horsa.encoders.transformer.one_pass import predict
@@ -21,11 +20,10 @@ from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.transformer.recipe import Recipe
 from horsa.encoders.transformer.tokens import check_tokens, report_tokens
 from horsa.encoders.vectors import Encoding
-from horsa.encoders.windows import Inputs, Tokens, window_starts
+from horsa.encoders.windows import Inputs, Tokens, context_texts, is_spaced, window_starts
 from horsa.errors import InputError, notify
 from horsa.runtime.cache import Arrays
-from horsa.runtime.jobs import Job
-from horsa.runtime.work import Work
+from horsa.runtime.work import Job, Work
 
 _CITATION = "Hale (2001), A probabilistic Earley parser as a psycholinguistic model, NAACL"
 _TRAILING_CITATION = "Pimentel and Meister (2024), How to compute the probability of a word, EMNLP"

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from horsa.data.items import Items
-from horsa.encoders.pooling import SPECIAL
-from horsa.encoders.texts import Text, are_lone_sentences, name_contexts
 from horsa.encoders.transformer.outline import Outline
-from horsa.encoders.windows import Tokens
+from horsa.encoders.windows import SPECIAL, Text, Tokens, are_lone_sentences, name_contexts
 from horsa.errors import InputError, notify, some_of
 
 _TEXTS_AT_ONCE = 4096

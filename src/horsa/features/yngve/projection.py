@@ -8,9 +8,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence, Set
 from itertools import accumulate
 
-from horsa.features.yngve.dependencies import Token
-from horsa.features.yngve.repairs import SUBJECTS, repair
-from horsa.features.yngve.tree import NO_PARENT, Leaf, Tree
+from horsa.features.yngve.dependencies import SUBJECTS, Token, repair
+from horsa.features.yngve.trees import NO_PARENT, Leaf, Tree
 
 # The levels. Each auxiliary has a verb phrase of its own, a step above the one that it governs.
 BASE = 0  # the old dog; saw the cat; in the house

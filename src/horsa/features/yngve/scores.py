@@ -11,11 +11,9 @@ from horsa.data.items import Items
 from horsa.features.feature import SUMMARIES, Unavailable, WordValues
 from horsa.features.options import FeatureOptions
 from horsa.features.yngve import dependencies
-from horsa.features.yngve.leaves import word_depths
-from horsa.features.yngve.matching import match_trees
-from horsa.features.yngve.penn import read_trees
+from horsa.features.yngve.penn import match_trees, read_trees
 from horsa.features.yngve.projection import project
-from horsa.features.yngve.tree import Tree, yngve_depths
+from horsa.features.yngve.trees import Tree, word_depths, yngve_depths
 from horsa.runtime.cache import file_checksum
 from horsa.runtime.work import Work
 

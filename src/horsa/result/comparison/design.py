@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from horsa.encoders.provenance import ModelProvenance
+from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, notify, some_of
 from horsa.inference.sample import spillover_of
 from horsa.result.comparison.overlap import share_readings, shared_texts
