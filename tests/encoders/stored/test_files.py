@@ -208,7 +208,7 @@ def test_row_numbers_are_neither_ids_nor_a_dimension(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,5;2,5\n" * 3, "add a row of column names"),
+        ("15;25\n" * 3, "add a row of column names"),
         ("0,1\n1.5,2.5\n3.5,4.5\n", "2 rows below its first"),
         ("2,1.5\n3,2.5\n1,3.5\n", "Rename it to sentence_id"),
         ("item,x,y\n2,1,5\n3,2,6\n1,3,8\n", "'item' .* Rename it to sentence_id"),
@@ -227,3 +227,9 @@ def test_a_bad_table_is_refused(tmp_path, text, message):
 
     with pytest.raises(InputError, match=message):
         opened(tmp_path / "a.csv", corpus_of(list("abc"), list("123")))
+
+
+def test_a_table_without_a_header_may_have_decimal_commas(tmp_path):
+    (tmp_path / "a.csv").write_text("1,5;2,5\n3,5;4,5\n5,5;6,5\n")
+    (found,) = vectors(tmp_path / "a.csv", corpus_of(list("abc"), list("123")))
+    assert found.tolist() == [[1.5, 2.5], [3.5, 4.5], [5.5, 6.5]]

@@ -1,7 +1,8 @@
-"""Files of arrays: NumPy's, safetensors, HDF5 and MATLAB's. None is read as a pickle."""
+"""Files of arrays: NumPy's, safetensors, HDF5, rsatoolbox's and MATLAB's. None is a pickle."""
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,15 +12,119 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from horsa.corpus.formats.zuco import declared_sizes, is_hdf5
 from horsa.data.ids import id_names, id_texts
 from horsa.data.items import Items
+from horsa.encoders.rsatoolbox import id_descriptor
 from horsa.encoders.stored.arrays import Members, StoredArrays
-from horsa.encoders.stored.matlab_files import RDM_FIELD, open_matlab
-from horsa.encoders.stored.rsatoolbox_files import ROW_LABELS, read_saved
 from horsa.errors import InputError, some_of
 from horsa.io.streams import Allowance, File
 from horsa.io.table import name_key
 from horsa.runtime.memory import allocate, row_blocks
+
+#: The field in which a struct of the RSA toolbox holds its matrix.
+RDM_FIELD = "RDM"
+
+
+@contextmanager
+def open_matlab(path: Path) -> Iterator[Members]:
+    """Give each variable under its name, and a struct's fields as in `RDMs(2)/RDM`."""
+    import h5py
+    import scipy.io
+
+    allowance = Allowance(File(path))
+    if is_hdf5(File(path)):
+        with h5py.File(path, "r") as stored:
+            names = [name for name in stored if not name.startswith("#")]
+            found = {name: _from_hdf5(stored[name], allowance) for name in names}
+    else:
+        with path.open("rb") as stream:
+            allowance.take(sum(declared_sizes(stream)))
+            found = scipy.io.loadmat(stream, simplify_cells=True)
+    variables = {name: value for name, value in found.items() if not name.startswith("__")}
+    yield {name: partial(_as_array, value) for name, value in _flattened("", variables)}
+
+
+def _from_hdf5(item: Any, allowance: Allowance) -> Any:
+    """Read format 7.3 into what SciPy makes of the older ones."""
+    import h5py
+
+    if isinstance(item, h5py.Group):
+        fields = {name: _from_hdf5(part, allowance) for name, part in item.items()}
+        # The fields of a struct array hold references, and have no class of their own.
+        if any("MATLAB_class" in part.attrs for part in item.values()):
+            return fields
+        return [dict(zip(fields, one, strict=True)) for one in zip(*fields.values(), strict=True)]
+    allowance.take(item.nbytes)
+    values = np.empty(0) if item.attrs.get("MATLAB_empty") else item[()].T
+    if h5py.check_ref_dtype(item.dtype) is not None:
+        return [_from_hdf5(item.file[reference], allowance) for reference in values.ravel("F")]
+    if item.attrs.get("MATLAB_class") == b"char":
+        texts = ["".join(map(chr, row)) for row in np.atleast_2d(values).astype(int)]
+        return texts[0] if len(texts) == 1 else texts
+    return values.squeeze()
+
+
+def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    is_list = isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object)
+    if isinstance(value, dict):
+        for field in [RDM_FIELD] if name and RDM_FIELD in value else value:
+            yield from _flattened(f"{name}/{field}".lstrip("/"), value[field])
+    elif is_list and not all(map(np.isscalar, value)):
+        for number, part in enumerate(value, start=1):
+            yield from _flattened(f"{name}({number})", part)
+    elif not np.isscalar(value):
+        yield name, value
+
+
+def _as_array(value: Any) -> Any:
+    """MATLAB stacks matrices along the last axis."""
+    array = value if hasattr(value, "tocsr") else np.asarray(value)
+    return np.moveaxis(array, -1, 0) if array.ndim == 3 else array
+
+
+_RDMS = "dissimilarities"
+#: The array of an `RDMs` object and of a `Dataset`, and the group that labels its sentences.
+_LAYOUTS = {_RDMS: "pattern_descriptors", "measurements": "obs_descriptors"}
+ROW_LABELS = tuple(_LAYOUTS.values())
+
+
+def read_saved(
+    place: str, members: Members, member: str | None, id_name: str
+) -> StoredArrays | None:
+    """Read the object that a file holds, or that `member` is part of, if it is rsatoolbox's."""
+    for name in [member.strip("/")] if member else _LAYOUTS:
+        kind = name.rpartition("/")[2]
+        if name not in members or kind not in _LAYOUTS:
+            continue
+        group = name.removesuffix(kind)
+        descriptors = _descriptors(members, f"{group}{_LAYOUTS[kind]}/")
+        if not descriptors:
+            continue
+        # rsatoolbox numbers `index` by itself, so that alone names no sentence.
+        has_ids = set(descriptors) != {"index"}
+        asked = id_name if id_name in descriptors else None
+        ids = descriptors[id_descriptor(place, descriptors, asked)] if has_ids else None
+        values = members[name]()
+        if kind != _RDMS:
+            return StoredArrays(place, {name: values}, ids=ids)
+        if values.ndim != 2:
+            raise InputError(f"{place}: {name} must have a row for each RDM. Save it again.")
+        names = _descriptors(members, f"{group}rdm_descriptors/").get("name", ())
+        if not len(set(names)) == len(names) == len(values):
+            names = tuple(f"{name}[{row}]" for row in range(len(values)))
+        return StoredArrays(place, dict(zip(names, values, strict=True)), ids=ids, are_rdms=True)
+    return None
+
+
+def _descriptors(members: Members, group: str) -> dict[str, tuple[str, ...]]:
+    """Read a group's descriptors. A list of mixed types is saved as items named 0, 1 and so on."""
+    found: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
+    inside = [name for name in members if name.startswith(group)]
+    for name in sorted(inside, key=lambda name: (len(name), name)):
+        found[name.removeprefix(group).partition("/")[0]] += id_texts(np.ravel(members[name]()))
+    return dict(found)
+
 
 _IDS = re.compile("(sentence_|word_)?ids?")
 

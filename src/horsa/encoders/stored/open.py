@@ -20,8 +20,7 @@ from horsa.encoders.options import choose_layers, layer_names
 from horsa.encoders.stored import arrays as stored
 from horsa.encoders.stored.array_files import read_arrays
 from horsa.encoders.stored.arrays import StoredArrays
-from horsa.encoders.stored.r_files import read_r_file
-from horsa.encoders.stored.table_files import read_frame, read_table_file
+from horsa.encoders.stored.table_files import read_frame, read_r_file, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import one_file, read_start
 from horsa.io.table import Hints
