@@ -115,6 +115,22 @@ def test_a_link_must_be_the_readers_own(slopes, passes):
     assert finding(replace(inputs, readings=pd.DataFrame())).status == "holds"
 
 
+def test_words_that_sentences_share_are_not_independent_evidence():
+    """Agreement and time are each a mean of their own effects of the same few words."""
+    inputs, passed = make_inputs(400, models=(("B", 2),)), []
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        words = rng.integers(30, size=(400, 4))
+        x, y = rng.normal(size=(2, 30))[:, words].mean(axis=2) + rng.normal(0, 0.3, (2, 400))
+        inputs.agreement["B1-B2"] = x
+        texts = [" ".join(f"w{word}" for word in row) for row in words]
+        found = run(with_columns(inputs, text=texts, **{TARGET: y}), controls="none", resamples=60)
+        passed.append(row_of(found)[["p", "p_maxstat"]] < 0.05)
+
+    as_independent, by_the_test = np.sum(passed, axis=0)
+    assert by_the_test <= 2 < 5 <= as_independent
+
+
 @pytest.mark.parametrize(("n", "status"), [(200, "inconclusive"), (4000, "ruled_out")])
 def test_only_a_large_sample_rules_a_link_out(n, status):
     found = finding(make_inputs(n))

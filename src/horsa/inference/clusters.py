@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 Labels = NDArray[np.intp]
 
@@ -39,6 +40,8 @@ class Grouping:
     sentences: Labels | None = None
     #: Lags × items: the word type so many words back, which clusters items across groups.
     types: Labels | None = None
+    #: Items × word types, for items of several words: each type's share of them.
+    shares: sparse.csr_array | None = None
 
     @cached_property
     def codes(self) -> Labels | None:
@@ -69,7 +72,7 @@ class Units:
     def rule(self) -> str:
         """Say how groups, word types and copies are respected."""
         sentences = [self._group_rule()]
-        if self.grouping.types is not None:
+        if self.grouping.types is not None or self.grouping.shares is not None:
             sentences.append("Tests and intervals also allow for words that share a type.")
         if self.distinct() < np.count_nonzero(self.labels >= 0):
             sentences.append("Copies of a text stay together.")

@@ -1,9 +1,10 @@
-"""Sources of error that all units share: the references, and the readers.
+"""Sources of error that all units share: the references, the readers, and the words.
 
 Every item's agreement is taken against the same references, and its time comes from the same
 readers. A chance imbalance among either moves all items together, which no spread between units
 shows. As in two-way clustering (Cameron, Gelbach and Miller, 2011), a correlation's variance gains
 its variance between folds of references, or between readers, less what the units count already.
+Sentences share word types in the same way.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ import numpy as np
 from horsa.inference.design import Floats
 from horsa.inference.ranked import Predictors, Ranked
 from horsa.inference.targets import Target
+from horsa.inference.word_types import part_variance
 
 # Without the extremes, which would make the tails seem thinner than they are.
 _QUANTILES = np.linspace(0.05, 0.95, 6)
@@ -58,6 +60,8 @@ def crossed_variance(ranked: Ranked, predictors: Predictors, targets: Sequence[T
             changes = (target.as_explained(moved) - target.explained).T[rows]
             changes = on_scale(changes, target.explained[rows], y_length[k])
             add((slice(None), k), np.array([x[:, unit] @ changes[unit] for unit in units]))
+    if (shares := targets[ranked.targets[0]].units.grouping.shares) is not None:
+        variance += part_variance(shares, ranked, x, y)
     return Crossed(variance, doubt)
 
 

@@ -37,7 +37,7 @@ class Scores:
     ss: Floats
     sw: Floats
     ww: Floats
-    #: The part of `ss` from references and readers, which flips lack, and its degrees of freedom.
+    #: The part of `ss` that flips do not imitate, and its degrees of freedom.
     crossed: Floats
     df: Floats
 

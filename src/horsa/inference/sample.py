@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from horsa.corpus.variables import ItemTable
 from horsa.errors import InputError, some_of
@@ -60,9 +61,24 @@ def _of_sentences(items: ItemTable, included: np.ndarray) -> Sample:
         group="document",
         groups=table.get("document"),
         texts=pd.factorize(table["text"].str.casefold())[0],
+        shares=_type_shares(table["text"]),
     )
     sample = ItemTable(items.unit, table, items.variables)
     return Sample(sample, np.flatnonzero(included)[np.newaxis], grouping)
+
+
+def _type_shares(texts: pd.Series) -> sparse.csr_array:
+    words = (
+        texts.str.casefold()
+        .str.replace(r"[^\pL\pM\pN\s]", "", regex=True)
+        .str.split()
+        .explode()
+        .dropna()
+    )
+    types, names = pd.factorize(words)
+    items = words.index.to_numpy()
+    shares = 1 / np.bincount(items)[items]
+    return sparse.csr_array((shares, (items, types)), (len(texts), max(len(names), 1)))
 
 
 def _of_words(items: ItemTable, included: np.ndarray, spillover: int) -> Sample:

@@ -11,11 +11,13 @@ from scipy import sparse
 
 from horsa.inference.clusters import Labels
 from horsa.inference.design import Floats
+from horsa.inference.ranked import Ranked
 from horsa.rsa.kernel.simd import compiled
 
 # A type's own effect outweighs its words' noise from about this many words on. It only weights
 # the types, so another value would cost precision and add no bias.
 _WORDS_OF_A_KNOWN_TYPE = 5
+_DRAWS = 20
 
 
 class SharedTypes:
@@ -67,6 +69,31 @@ class SharedTypes:
     def _between_units(self, values: Floats) -> Floats:
         sums = self._units @ values.T
         return sums.sum(axis=0) ** 2 - np.square(sums).sum(axis=0)
+
+
+def part_variance(shares: sparse.csr_array, ranked: Ranked, x: Floats, y: Floats) -> Floats:
+    """Return predictors × targets: what the types add where an item is a mean over several.
+
+    `shares` is items × types. The variance of a type's effect is that which would give the
+    products that the residuals `y` have across units.
+    """
+    shares = shares[ranked.rows].tocoo()
+    cells, cell = np.unique(
+        ranked.units[shares.row] * shares.shape[1] + shares.col, return_inverse=True
+    )
+    by_cell = sparse.csr_array((shares.data, (shares.row, cell)), (shares.shape[0], len(cells)))
+
+    def across(values: Floats, weights: Floats) -> Floats:
+        within = np.square(values @ by_cell) @ weights[cells % len(weights)]
+        return np.square(values @ shares) @ weights - within
+
+    sizes = np.bincount(shares.col, minlength=shares.shape[1])
+    weights = 1 / (sizes + _WORDS_OF_A_KNOWN_TYPE) ** 2
+    # What effects of variance 1 would give, once the controls have taken their part.
+    effects = np.random.default_rng(0).normal(size=(_DRAWS, len(sizes))) @ shares.T
+    expected = across(ranked.design.residuals(effects), weights).mean()
+    variances = np.maximum(across(y, weights), 0) / (expected if expected > 0 else np.inf)
+    return np.outer(np.maximum(across(x, np.ones(len(sizes))), 0), variances)
 
 
 def type_variance(covariance: Floats, exposure: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Results of earlier formats, brought up to today's form. Every stored value is kept."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -161,7 +162,9 @@ def _with_findings(
     options, family = settings.analysis, inputs.family()
     with quietly(), thread_pool(1):
         names = [*provenance.analysis.targets, inputs.items.length]
-        *targets, length = make_targets(inputs.sample, names, options)
+        # As 0.1.0 tested them: without readers and word types.
+        sample = replace(inputs.sample, grouping=replace(inputs.sample.grouping, shares=None))
+        *targets, length = make_targets(sample, names, options)
         resampling = Resampling(count=options.resamples, seed=options.seed)
         (tested,) = correlate([family], targets, resampling, shared_alpha(inputs, targets))
         found = find(inputs, targets, tested, tables["ceilings"], options)
