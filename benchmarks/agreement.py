@@ -8,7 +8,6 @@ one layer's RDM, 300 pairs of rows, and one pair of whole RDMs.
 """
 
 import sys
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -26,11 +25,8 @@ from measuring import (
 from threadpoolctl import threadpool_limits
 
 import horsa
-from horsa.data.layers import Vectors
 from horsa.rsa.kernel import kendall
 from horsa.rsa.kernel.ranks import Ranking, rank_rows
-from horsa.rsa.second_order import SecondOrder
-from horsa.runtime.work import Work
 
 PAIRS = LAYERS * (LAYERS - 1) // 2
 ROW_PAIRS = SENTENCES * PAIRS
@@ -116,19 +112,6 @@ def whole_rdms(layers: Layers, rdm_seconds: float) -> None:
     print(f"RSM: {ours:.1f} s, {theirs / ours:.1f}× rsatoolbox ({theirs:.0f} s)")
 
 
-def as_in_a_run(layers: Layers) -> None:
-    order, items, rankings = (
-        SecondOrder(work=Work(cache=False, threads=1)),
-        np.arange(SENTENCES),
-        {},
-    )
-    own = order.prepare({name: Vectors(x) for name, x in layers.items()}, "none")
-    pairs = combinations(layers, 2)
-    order.agreement([own], pairs, comparison="tau-a", references=items, rankings=rankings)
-    parts = [replace(order.rsm_part(x, items, "tau-a"), ranking=rankings[x.name]) for x in own]
-    order.rsm(parts, items, "tau-a")
-
-
 def limit(layers: Layers) -> None:
     x = layers["L1"].astype(np.float64)
     products = cpu_seconds(lambda: x @ x.T, 8) * LAYERS
@@ -137,7 +120,6 @@ def limit(layers: Layers) -> None:
     for name, spent in {
         "agreement": agreement,
         "the RSM by τ_A": cpu_seconds(lambda: horsa.rsm(layers, threads=1), 1),
-        "what the RSM adds to a run": cpu_seconds(lambda: as_in_a_run(layers), 1) - agreement,
     }.items():
         print(f"{name}: {spent:.2f} s, {spent / products:.2f}× the products")
 

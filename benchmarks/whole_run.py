@@ -1,10 +1,9 @@
 """Whole runs of the command line, each from an empty cache and with its report.
 
-python benchmarks/whole_run.py first GECO             BERT-large on 2,368 sentences, by stage
-python benchmarks/whole_run.py again ZUCO             BERT-base, then the same, then other controls
-python benchmarks/whole_run.py words NATURAL_STORIES  GPT-2 on every word, exact
-python benchmarks/whole_run.py words GECO --sample 2000
-python benchmarks/whole_run.py sample GECO            how far --sample is from the exact values
+python benchmarks/whole_run.py first GECO    BERT-large on 2,368 sentences, by stage
+python benchmarks/whole_run.py again UCL     BERT-base, the same again, and what the folds cost
+python benchmarks/whole_run.py again NATURAL_STORIES --unit word --model openai-community/gpt2
+python benchmarks/whole_run.py sample GECO   how far --sample is from the exact values
 
 Further flags go to `horsa run`; --model NAME replaces the model.
 """
@@ -22,18 +21,12 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from measuring import SENTENCES, describe_machine, own_gigabytes
+from measuring import SENTENCES, describe_machine, make_layers, own_gigabytes
 
 import horsa
-from horsa.study.kernels import compiling_early, wait_for_kernels
 
-_COMMAND = """
-import runpy, sys
-try:
-    runpy.run_module("horsa", run_name="__main__")
-finally:
-    print([name for name in ("torch", "spacy") if name in sys.modules], file=open({!r}, "w"))
-"""
+_HORSA = "import runpy; runpy.run_module('horsa', run_name='__main__')"
+_WITHOUT_FOLDS = f"import horsa.rsa.agreement as module; module.FOLDS = 0; {_HORSA}"
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,6 @@ class Run:
     #: The peak of resident memory, and of its part that is not mapped from files.
     gigabytes: float
     own_gigabytes: float
-    imports: str
 
     @property
     def stages(self) -> dict[str, float]:
@@ -60,9 +52,9 @@ class Run:
         )
 
 
-def run(folder: Path, *arguments: str) -> Run:
-    out, imports = Path(tempfile.mkdtemp(dir=folder)), folder / "imports.txt"
-    command = [sys.executable, "-c", _COMMAND.format(str(imports)), "run", *arguments]
+def run(folder: Path, *arguments: str, program: str = _HORSA) -> Run:
+    out = Path(tempfile.mkdtemp(dir=folder))
+    command = [sys.executable, "-c", program, "run", *arguments]
     environment = os.environ | {"HORSA_CACHE": str(folder / "cache")}
     before, whole, own = os.times(), 0.0, 0.0
     with (
@@ -80,7 +72,7 @@ def run(folder: Path, *arguments: str) -> Run:
     if child.returncode:
         sys.exit((folder / "log.txt").read_text())
     _, _, user, system, seconds = np.subtract(os.times(), before)
-    return Run(out, seconds, user + system, whole, own, imports.read_text().strip())
+    return Run(out, seconds, user + system, whole, own)
 
 
 def first(folder: Path, corpus: str, model: str, *flags: str) -> Run:
@@ -91,28 +83,14 @@ def first(folder: Path, corpus: str, model: str, *flags: str) -> Run:
 
 
 def again(folder: Path, corpus: str, model: str, *flags: str) -> None:
-    arguments = corpus, "--model", f"B={model}", *flags
+    arguments = corpus, "--model", f"M={model}", *flags
     start = run(folder, *arguments)
     start.show()
-    for name, more in (("the same", ()), ("other controls", ("--control", "n_words,word_length"))):
-        found = run(folder, *arguments, *more)
-        print(
-            f"{name}: {found.cpu_seconds:.1f} s of CPU, "
-            f"{found.cpu_seconds / start.cpu_seconds:.0%} of the first run's; "
-            f"of PyTorch and spaCy it imports {found.imports}"
-        )
-
-
-def words(folder: Path, corpus: str, model: str, *flags: str) -> None:
-    models = "--model", f"G={model}", "--surprisal", model
-    found = run(folder, corpus, "--unit", "word", *models, *flags)
-    found.show()
-    # One pass gives both vectors and surprisal, in whichever stage asks first.
-    spent = found.stages["encoding"] + found.stages["surprisal"]
-    print(
-        f"from files to report: {found.seconds / spent:.2f}× the network's time; "
-        f"the rest takes {1 - spent / found.seconds:.0%} of the time"
-    )
+    same = run(folder, *arguments)
+    print(f"the same again: {same.seconds:.1f} s, {same.seconds / start.seconds:.0%} of that")
+    plain = run(folder, *arguments, program=_WITHOUT_FOLDS)
+    added = sum(start.stages[name] - plain.stages[name] for name in ("agreement", "statistics"))
+    print(f"the folds of references add {added:.1f} s, {added / (start.seconds - added):.0%}")
 
 
 def sample(folder: Path, corpus: str, model: str, *flags: str) -> None:
@@ -132,7 +110,6 @@ def sample(folder: Path, corpus: str, model: str, *flags: str) -> None:
 PARTS = {
     "first": (first, "google-bert/bert-large-uncased"),
     "again": (again, "google-bert/bert-base-uncased"),
-    "words": (words, "openai-community/gpt2"),
     "sample": (sample, "google-bert/bert-large-uncased"),
 }
 
@@ -144,8 +121,8 @@ def main() -> None:
     parser.add_argument("--model")
     arguments, flags = parser.parse_known_args()
     describe_machine()
-    with compiling_early():
-        wait_for_kernels()
+    few = make_layers(400, 3, 8)
+    horsa.agreement(few), horsa.rsm(few)  # compiles
     part, model = PARTS[arguments.part]
     with tempfile.TemporaryDirectory() as folder:
         part(Path(folder), arguments.corpus, arguments.model or model, *flags)

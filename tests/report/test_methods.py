@@ -6,7 +6,7 @@ from horsa.encoders.windows import POOLINGS
 from horsa.inference.tables import make_table
 from horsa.report import grid, methods
 from horsa.report.methods import methods_paragraph, references
-from horsa.rsa.comparisons import COMPARISONS
+from horsa.rsa.agreement import COMPARISONS
 from horsa.rsa.rsm import RSM_COMPARISONS
 from tests.report.records import shaped
 

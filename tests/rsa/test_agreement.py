@@ -124,7 +124,7 @@ def test_a_sample_of_vectors_equals_a_sample_of_their_distances(small_blocks):
 
 def test_row_statistics_and_neighbours(small_blocks):
     rdm = random_rdm(np.random.default_rng(5), 40, 9)
-    space = distances.make_space("x", Distances(rdm))
+    space = distances.make_rdm("x", Distances(rdm))
     job = blocks.AgreementJob((space,), np.empty((0, 2), np.int64), "tau-a", np.arange(40))
     found = blocks.join_blocks(job, reversed(list(enumerate(map(job, job.blocks())))))
     rows = rdm[~np.eye(40, dtype=bool)].reshape(40, 39)

@@ -1,44 +1,22 @@
 """What a run takes from earlier work must equal what it would have computed."""
 
 import pickle
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import horsa
 from horsa.data.layers import Vectors
-from horsa.result import third_order
-from horsa.result.digest import digest
 from horsa.rsa import agreement as blocks
-from horsa.rsa import rsm
 from horsa.rsa.second_order import SecondOrder
 from horsa.runtime.work import Work
-from horsa.study import kernels
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 
 def run(corpus=None, stack=None, **options):
     corpus = word_table() if corpus is None else corpus
     return horsa.run(corpus, {"A": vectors() if stack is None else stack}, **QUICK | options)
-
-
-def test_the_same_run_repeats_no_statistics_and_gives_their_notices(empty_cache, monkeypatch):
-    ids = run(cache=False).sentences["sentence_id"]
-    options = {"covariates": pd.DataFrame({"sentence_id": ids, "flat": 1}), "controls": "flat"}
-    first = run(resamples=20, **options)
-    monkeypatch.setattr(third_order, "analyze", lambda *args, **more: 1 / 0)
-    with pytest.warns(horsa.HorsaWarning, match="flat does not vary"):
-        again = run(resamples=20, **options)
-    assert_same_tables(again, first)
-    for key in ("analysis", "analysis_notices", "notices"):
-        assert again.manifest[key] == first.manifest[key]
-    for uncached in (lambda: run(resamples=20, cache=False, **options), again.analyze):
-        with pytest.raises(ZeroDivisionError):
-            uncached()
 
 
 def test_other_inputs_get_their_own_statistics(empty_cache):
@@ -52,21 +30,11 @@ def test_other_inputs_get_their_own_statistics(empty_cache):
         assert_same_tables(found, run(cache=False, **change))
 
 
-def test_a_digest_tells_tables_apart():
-    columns = [[1, 2], [2, 1], [1.0, 2.0], ["1", "2"], ["1", None], ["1", "nan"], [1, "2"]]
-    columns += [[True, "2"], pd.Categorical(["1", "2"]), pd.array([1, None]), pd.array([None, 1])]
-    tables = [pd.DataFrame({name: column}) for name in "ab" for column in columns]
-    keys = [digest({"t": table}) for table in tables]
-    assert len(set(keys)) == len(tables)
-    assert keys == [digest({"t": table.copy()}) for table in tables]
-
-
 @pytest.mark.parametrize("comparison", ["tau-a", "tau-b", "spearman"])
-def test_the_rsm_takes_agreements_distances(comparison, monkeypatch):
+def test_a_runs_rsm_is_that_of_its_layers(comparison):
     stack = vectors()
     stack[:, 1] = stack[:, 0]
     expected = horsa.rsm({str(k): x for k, x in enumerate(stack)}, comparison)
-    monkeypatch.delattr(rsm, "whole_rdm")
     found = run(stack=stack, rsm_comparison=comparison, cache=False).rsm
     np.testing.assert_array_equal(found, expected)
 
@@ -97,20 +65,3 @@ def test_with_a_sample_a_worker_gets_its_block_and_the_references(distance, monk
     np.testing.assert_equal(compare(there), compare(here))
     assert len(sizes) == 21
     assert max(sizes) < 0.15 * stack.nbytes
-
-
-@pytest.mark.slow
-def test_a_first_run_finds_the_kernels_compiled(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    script = f"""
-import numpy as np, horsa
-from horsa.rsa.kernel.blocked_count import count_all_pairs
-from {kernels.__name__} import _compiler, compiling_early, wait_for_kernels
-with compiling_early():
-    wait_for_kernels()
-    horsa.agreement(dict(zip("ab", np.random.default_rng(0).random((2, 50, 4), np.float32))))
-assert count_all_pairs.stats.cache_hits and not count_all_pairs.stats.cache_misses
-with compiling_early():
-    assert _compiler.get() is None
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -12,7 +12,7 @@ from horsa.corpus.measures import PLAUSIBLE_MEDIAN_MS
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import bare, mostly_several
 from horsa.errors import notify, some_of
-from horsa.rsa.checks import FEWEST_SENTENCES
+from horsa.rsa.vectors import FEWEST_SENTENCES
 
 LONGEST_PLAUSIBLE_MS = 10_000
 

@@ -12,8 +12,8 @@ from scipy.spatial.distance import squareform
 
 from horsa.data.ids import ID_NAMES, check_distinct, id_texts, rows_by_id
 from horsa.errors import InputError, some_of
-from horsa.rsa.checks import check_rdm
 from horsa.rsa.distances import PRECOMPUTED
+from horsa.rsa.vectors import check_rdm
 
 _ID = ID_NAMES[0]
 

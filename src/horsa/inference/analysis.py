@@ -21,7 +21,7 @@ from horsa.inference.provenance import AnalysisProvenance, UnitsProvenance
 from horsa.inference.resampling import Resampling
 from horsa.inference.tables import COLUMNS, make_table
 from horsa.inference.targets import Target, check_analysis, report_doubts
-from horsa.rsa.splines import spline_df
+from horsa.rsa.normalization import spline_df
 from horsa.runtime.threads import thread_count, thread_pool
 from horsa.runtime.work import Progress, silent
 

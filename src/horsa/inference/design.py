@@ -12,7 +12,7 @@ from scipy.linalg import orth
 from horsa.data.variables import tie_rounding
 from horsa.errors import InputError
 from horsa.rsa.kernel.simd import compiled
-from horsa.rsa.splines import natural_splines, spline_df
+from horsa.rsa.normalization import natural_splines, spline_df
 
 Floats = NDArray[np.float64]
 

@@ -15,7 +15,7 @@ from horsa.errors import InputError, some_of
 from horsa.inference.design import Floats
 from horsa.inference.inputs import group_names
 from horsa.result.observations import EXCLUDED
-from horsa.rsa.splines import natural_splines, spline_df
+from horsa.rsa.normalization import natural_splines, spline_df
 
 if TYPE_CHECKING:
     from horsa.result.result import Result

@@ -22,7 +22,7 @@ from horsa.io.table import NO_HINTS, Hints
 from horsa.result.manifest import Covariates
 from horsa.result.reading_times import reading_times
 from horsa.result.tables import OBSERVED, no_rows
-from horsa.rsa.checks import FEWEST_SENTENCES
+from horsa.rsa.vectors import FEWEST_SENTENCES
 from horsa.runtime.cache import file_checksum
 from horsa.settings.groups import Settings
 

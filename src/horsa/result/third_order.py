@@ -1,14 +1,12 @@
 """The statistics of a study, for a first run and for every reanalysis alike."""
 
 import time
-from functools import partial
 from typing import Any
 
 from horsa.errors import InputError, collect_notices, some_of
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import Inputs
-from horsa.result.kept_analysis import kept_analysis
 from horsa.result.manifest import Excluded, Manifest, RunProvenance
 from horsa.result.observations import Observations
 from horsa.result.tables import OBSERVED, RIVALS, Tables
@@ -50,8 +48,6 @@ def third_order(
     settings: Settings,
     stored_settings: dict[str, Any],
     progress: Progress,
-    *,
-    cache: bool = False,
 ) -> tuple[dict[str, Any], Tables]:
     """Return a result's manifest and all its tables, given those of the second order."""
     start, selection = time.perf_counter(), settings.selection
@@ -60,8 +56,7 @@ def third_order(
     with collect_notices() as notices:
         inputs = inference_inputs(observations, tables, run, settings)
         threads = settings.machine.threads
-        compute = partial(analyze, inputs, settings.analysis, progress=progress, threads=threads)
-        found = kept_analysis(inputs, settings.analysis, compute) if cache else compute()
+        found = analyze(inputs, settings.analysis, progress=progress, threads=threads)
     lasting = [notice for notice in run.notices if notice not in run.analysis_notices]
     own = [
         n for n in dict.fromkeys([*observations.covariates.notices, *notices]) if n not in lasting

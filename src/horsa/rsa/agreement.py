@@ -9,6 +9,7 @@ threads nor a restart changes a bit of the result.
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -16,14 +17,82 @@ import numpy as np
 from numpy.typing import NDArray
 
 from horsa.errors import InputError, some_of
-from horsa.rsa.comparisons import COMPARISONS, NEEDS_VALUES, NEIGHBORS, RankedRows
-from horsa.rsa.distances import TILE_VALUES, Space, make_room
+from horsa.rsa.distances import TILE_VALUES, Rdm, make_room
+from horsa.rsa.kernel import kendall
 from horsa.rsa.kernel.network import LANES
-from horsa.rsa.kernel.ranks import Ranking, position_type, rank_rows
+from horsa.rsa.kernel.ranks import Ranking, midranks, position_type, rank_rows
 from horsa.rsa.kernel.simd import compiled, summing
 from horsa.rsa.vectors import chunks
 from horsa.runtime.cache import Arrays
 from horsa.runtime.threads import in_threads
+
+NEIGHBORS = 10
+
+
+@dataclass(frozen=True)
+class RankedRows:
+    """Some items' distances in every layer, as layers × rows."""
+
+    ranking: Ranking
+    values: NDArray[np.float64] | None
+
+
+#: Takes some of the rows and the pairs of layer numbers, and returns rows × pairs.
+RowComparison = Callable[[RankedRows, slice, NDArray[np.int64]], NDArray[np.float64]]
+
+
+def _kendall(
+    tau: Callable[..., NDArray[np.float64]], rows: RankedRows, part: slice, pairs: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    tied = rows.ranking.tied_pairs[:, part].T
+    scores = kendall.scores(rows.ranking, part, pairs)
+    return tau(scores, rows.ranking.order.shape[-1], tied[:, pairs[:, 0]], tied[:, pairs[:, 1]])
+
+
+def correlations(centered: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Correlate the rows of a matrix that each have mean zero; NaN for a constant row."""
+    products = centered @ centered.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        lengths = np.sqrt(np.diagonal(products))
+        return np.clip(products / np.outer(lengths, lengths), -1, 1)
+
+
+def center(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Subtract each row's mean; a constant row becomes exactly zero."""
+    shifted = values - values[..., :1]
+    return shifted - shifted.mean(axis=-1, keepdims=True)
+
+
+def _spearman(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
+    ranks = (midranks(rows.ranking[:, row]) for row in range(part.start, part.stop))
+    return np.array([correlations(one)[pairs[:, 0], pairs[:, 1]] for one in ranks])
+
+
+def _pearson(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
+    assert rows.values is not None
+    values = (center(rows.values[:, row]) for row in range(part.start, part.stop))
+    return np.array([correlations(one)[pairs[:, 0], pairs[:, 1]] for one in values])
+
+
+def _mutual_neighbors(
+    rows: RankedRows, part: slice, pairs: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    nearest = rows.ranking.order[:, part, :NEIGHBORS]
+    shared = [(nearest[a][:, :, None] == nearest[b][:, None, :]).sum(axis=(1, 2)) for a, b in pairs]
+    return np.transpose(shared) / NEIGHBORS
+
+
+COMPARISONS: dict[str, RowComparison] = {
+    "tau-a": partial(_kendall, kendall.tau_a),
+    "tau-b": partial(_kendall, kendall.tau_b),
+    "spearman": _spearman,
+    "pearson": _pearson,
+    "mutual-knn": _mutual_neighbors,
+}
+
+#: Ranks are not enough for these.
+NEEDS_VALUES = ("pearson",)
+
 
 #: At the paper's size one block and one slab hold every row, so symmetry halves the products.
 BLOCK_BYTES = 600_000_000
@@ -89,13 +158,11 @@ def row_bytes(layers: int, row_length: int, comparison: str) -> float:
 class AgreementJob:
     """A pure function from a block of items to their agreement and row statistics."""
 
-    spaces: tuple[Space, ...]
+    rdms: tuple[Rdm, ...]
     pairs: NDArray[np.int64]
     comparison: str
     references: NDArray[np.intp]
     threads: int | None = None
-    #: Is shown a layer's number and its whole matrix, where one slab holds that; not to keep.
-    on_whole: Callable[[int, NDArray[np.float64]], None] | None = None
     folds: tuple[NDArray[np.intp], ...] = ()
 
     @property
@@ -103,12 +170,12 @@ class AgreementJob:
         return len(self.references) - 1
 
     def blocks(self) -> list[slice]:
-        fitting = BLOCK_BYTES // row_bytes(len(self.spaces), self.row_length, self.comparison)
-        return list(chunks(0, len(self.spaces[0]), min(MOST_BLOCK_ROWS, int(fitting))))
+        fitting = BLOCK_BYTES // row_bytes(len(self.rdms), self.row_length, self.comparison)
+        return list(chunks(0, len(self.rdms[0]), min(MOST_BLOCK_ROWS, int(fitting))))
 
     def __call__(self, block: slice, advance: Callable[[float], None] | None = None) -> Arrays:
         """Return arrays with one row per item. `advance` is told the share that is done."""
-        layers, size, n = len(self.spaces), block.stop - block.start, self.row_length
+        layers, size, n = len(self.rdms), block.stop - block.start, self.row_length
         values = np.empty((layers, size, n)) if self.comparison in NEEDS_VALUES else None
         rows = RankedRows(Ranking.empty((layers, size), n), values)
         nearest = (size, layers, min(NEIGHBORS, n))
@@ -133,8 +200,8 @@ class AgreementJob:
 
         slabs = [
             task
-            for layer, space in enumerate(self.spaces)
-            for task in product([layer], chunks(0, size, _slab_rows(space, n)))
+            for layer, rdm in enumerate(self.rdms)
+            for task in product([layer], chunks(0, size, _slab_rows(rdm, n)))
         ]
         parts = list(chunks(0, size, _COMPARED_AT_ONCE)) if len(self.pairs) else []
         for done, _ in enumerate(in_threads(rank, slabs, self.threads), 1):
@@ -153,7 +220,7 @@ class AgreementJob:
         if not self.folds:
             return {}
         share = (len(self.folds[0]) - 1) / self.row_length
-        each = [replace(self, references=f, folds=(), on_whole=None)(block) for f in self.folds]
+        each = [replace(self, references=f, folds=())(block) for f in self.folds]
         changes = {}
         for name in ("agreement", "mean", "sd"):
             values = np.stack([found[name] for found in each], axis=-1, dtype=np.float32)
@@ -168,9 +235,7 @@ class AgreementJob:
         columns = np.sort(self.references)
         left_out = np.where(np.isin(items, columns), items, self.references[-1])
         gaps = np.searchsorted(columns, left_out)
-        distances = self.spaces[layer].distinct(items, columns, room)
-        if self.on_whole and len(items) == len(columns) == len(self.spaces[layer]):
-            self.on_whole(layer, distances.expanded())
+        distances = self.rdms[layer].distinct(items, columns, room)
         at_once = LANES * max(1, _RANKED_AT_ONCE // (LANES * self.row_length))
         scratch = np.empty((at_once, self.row_length))
         for first in range(0, len(items), at_once):
@@ -191,8 +256,8 @@ class AgreementJob:
             )
 
 
-def _slab_rows(space: Space, row_length: int) -> int:
-    return min(SLAB_BYTES // (8 * (row_length + 1)), 4 * TILE_VALUES // space.dense_width)
+def _slab_rows(rdm: Rdm, row_length: int) -> int:
+    return min(SLAB_BYTES // (8 * (row_length + 1)), 4 * TILE_VALUES // rdm.dense_width)
 
 
 @compiled
@@ -223,7 +288,7 @@ def _moments(values: Any, origin: float) -> tuple[float, float]:
 
 def join_blocks(job: AgreementJob, numbered: Iterable[tuple[int, Arrays]]) -> Arrays:
     """Put the blocks of a job together, in whatever order they come."""
-    blocks, n = job.blocks(), len(job.spaces[0])
+    blocks, n = job.blocks(), len(job.rdms[0])
     whole: dict[str, NDArray[Any]] = {}
     for number, block in numbered:
         for name, values in block.items():
@@ -239,7 +304,7 @@ def _equalize_copies(job: AgreementJob, whole: Arrays) -> None:
 
     Their sums can differ in the last bits, and their samples by the spare item.
     """
-    copies = np.transpose([space.first_copy for space in job.spaces])
+    copies = np.transpose([rdm.first_copy for rdm in job.rdms])
     for name in ("mean", "sd"):
         whole[name][:] = np.take_along_axis(whole[name], copies, axis=0)
     repeats = (copies != np.arange(len(copies))[:, None]).any(axis=0)

@@ -11,11 +11,18 @@ from scipy import sparse
 
 from horsa.data.layers import PRECOMPUTED, Distances, Layer
 from horsa.errors import InputError, some_of
-from horsa.rsa.checks import check_rdm, refuse_rows
-from horsa.rsa.gram import fill_gram
 from horsa.rsa.kernel.simd import SLACK, aligned, compiled
 from horsa.rsa.normalization import Normalization, fit_normalization
-from horsa.rsa.vectors import chunks, dense_copy, finite_rows, first_copies, row_chunks, whiten
+from horsa.rsa.vectors import (
+    check_rdm,
+    chunks,
+    dense_copy,
+    finite_rows,
+    first_copies,
+    refuse_rows,
+    row_chunks,
+    whiten,
+)
 
 #: Vectors are turned into float64 this many values at a time.
 TILE_VALUES = 1 << 22
@@ -49,8 +56,8 @@ class Distinct:
 
 
 @dataclass(frozen=True)
-class Space:
-    """One layer, checked and ready to give distances. It holds the caller's array, not a copy.
+class Rdm:
+    """One layer's RDM, computed on demand. It holds the caller's array, not a copy.
 
     Inner products are taken before any division, so whole-numbered vectors, such as counts, give
     exactly equal distances wherever their products and lengths are equal.
@@ -137,7 +144,7 @@ class Space:
         start = int(np.searchsorted(columns, rows[0]))
         stop = start + len(rows)
         if np.array_equal(rows, columns[start:stop]):  # that square is symmetric: half the work
-            fill_gram(left, block, start)
+            np.matmul(left, left.T, out=block[:, start:stop])
         else:
             stop = start = 0
         most = TILE_VALUES // 2 // self.dense_width
@@ -195,60 +202,60 @@ def _close_gaps(block: Any, rows: Any, columns: Any, in_order: bool, gaps: Any, 
             after[k] = rest[k] if in_order else source[np.uintp(other_columns[k])]
 
 
-def _measured(space: Space, refuse: Refuse) -> Space:
+def _measured(rdm: Rdm, refuse: Refuse) -> Rdm:
     """Add the squared lengths of the vectors."""
-    squares = np.empty(len(space))
+    squares = np.empty(len(rdm))
     with np.errstate(over="ignore", invalid="ignore"):
-        for rows in row_chunks(space.data):
-            vectors = space.coordinates(rows)
+        for rows in row_chunks(rdm.data):
+            vectors = rdm.coordinates(rows)
             is_sparse = sparse.issparse(vectors)
             squares[rows] = (vectors**2).sum(axis=1) if is_sparse else np.vecdot(vectors, vectors)
     fault = "has values too large to square"
     refuse(~(squares < 1e300), fault, "Scale the layer down.")
-    return replace(space, squared_lengths=squares[space.first_copy])
+    return replace(rdm, squared_lengths=squares[rdm.first_copy])
 
 
-def _angular(space: Space, refuse: Refuse) -> Space:
-    correlation = space.distance == "correlation"
+def _angular(rdm: Rdm, refuse: Refuse) -> Rdm:
+    correlation = rdm.distance == "correlation"
     fewest = 3 if correlation else 2
-    if space.data.shape[1] < fewest:
+    if rdm.data.shape[1] < fewest:
         raise InputError(
-            f"Layer {space.name} has {space.data.shape[1]} dimension(s), but a {space.distance} "
+            f"Layer {rdm.name} has {rdm.data.shape[1]} dimension(s), but a {rdm.distance} "
             f"distance needs at least {fewest}. Use the euclidean distance for it."
         )
-    space = _measured(space, refuse)
-    assert space.squared_lengths is not None
+    rdm = _measured(rdm, refuse)
+    assert rdm.squared_lengths is not None
     refuse(
-        space.squared_lengths < 1e-280,
+        rdm.squared_lengths < 1e-280,
         f"has a {'constant' if correlation else 'zero'} vector"
-        + (" after normalising" if space.normalization.shift is not None else "")
-        + f", for which the {space.distance} distance is undefined",
+        + (" after normalising" if rdm.normalization.shift is not None else "")
+        + f", for which the {rdm.distance} distance is undefined",
         "Leave it out of the corpus, or use the euclidean distance.",
     )
-    return space
+    return rdm
 
 
-def _euclidean(space: Space, refuse: Refuse) -> Space:
-    normalization = space.normalization
+def _euclidean(rdm: Rdm, refuse: Refuse) -> Rdm:
+    normalization = rdm.normalization
     if normalization.trend is not None:  # what is left of the vectors lies around zero already
-        return _measured(space, refuse)
+        return _measured(rdm, refuse)
     shift = None
-    if normalization.scale is not None or not sparse.issparse(space.data):
+    if normalization.scale is not None or not sparse.issparse(rdm.data):
         # An origin amid the data keeps the subtraction of squares accurate, and one made of the
         # data's own values keeps whole numbers whole.
-        some = dense_copy(space.data[:: len(space) // 15 + 1])
+        some = dense_copy(rdm.data[:: len(rdm) // 15 + 1])
         shift = np.sort(some, axis=0)[len(some) // 2]
-    return _measured(replace(space, normalization=replace(normalization, shift=shift)), refuse)
+    return _measured(replace(rdm, normalization=replace(normalization, shift=shift)), refuse)
 
 
-def _mahalanobis(space: Space, refuse: Refuse) -> Space:
-    if not space.first_copy.any():  # a single distinct vector has no covariance
-        return _euclidean(space, refuse)
-    coordinates = whiten(space.normalization.apply(space.data, slice(None)))
-    return _measured(replace(space, data=coordinates, normalization=Normalization()), refuse)
+def _mahalanobis(rdm: Rdm, refuse: Refuse) -> Rdm:
+    if not rdm.first_copy.any():  # a single distinct vector has no covariance
+        return _euclidean(rdm, refuse)
+    coordinates = whiten(rdm.normalization.apply(rdm.data, slice(None)))
+    return _measured(replace(rdm, data=coordinates, normalization=Normalization()), refuse)
 
 
-_PREPARATIONS: dict[str, Callable[[Space, Refuse], Space]] = {
+_PREPARATIONS: dict[str, Callable[[Rdm, Refuse], Rdm]] = {
     "correlation": _angular,
     "cosine": _angular,
     "euclidean": _euclidean,
@@ -260,7 +267,7 @@ DISTANCES = (*_PREPARATIONS, PRECOMPUTED)
 ANGULAR = ("correlation", "cosine")
 
 
-def make_space(
+def make_rdm(
     name: str,
     layer: Layer,
     *,
@@ -268,12 +275,12 @@ def make_space(
     lengths: NDArray[np.float64] | None = None,
     ids: Sequence[Any] | None = None,
     unit: str = "sentence",
-) -> Space:
+) -> Rdm:
     """Check a layer whose data passed `as_matrix`, and prepare it. `ids` name items in errors."""
     data = layer.data
     if isinstance(layer, Distances):
         check_rdm(name, data, ids, unit)
-        return Space(name, None, data, np.arange(data.shape[0]))
+        return Rdm(name, None, data, np.arange(data.shape[0]))
     if layer.distance not in tuple(_PREPARATIONS):
         choices = some_of(DISTANCES)
         raise InputError(f"distance cannot be {layer.distance!r}. Choose from {choices}.")
@@ -286,5 +293,5 @@ def make_space(
         both = np.column_stack([copies, lengths])
         _, first, group = np.unique(both, axis=0, return_index=True, return_inverse=True)
         copies = first[group.ravel()]
-    space = Space(name, layer.distance, data, copies, fit_normalization(data, normalize, lengths))
-    return _PREPARATIONS[layer.distance](space, refuse)
+    rdm = Rdm(name, layer.distance, data, copies, fit_normalization(data, normalize, lengths))
+    return _PREPARATIONS[layer.distance](rdm, refuse)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from horsa.data.layers import Layer, Vectors
 from horsa.errors import InputError, some_of
-from horsa.rsa.comparisons import center, correlations
-from horsa.rsa.distances import TILE_VALUES, Space
+from horsa.rsa.agreement import center, correlations
+from horsa.rsa.distances import TILE_VALUES, Rdm
 from horsa.rsa.kernel import kendall, merge_count, tree_count
 from horsa.rsa.kernel.ranks import Ranking, fill_lowest_ranks, midranks, rank_rows
 from horsa.rsa.vectors import chunks
@@ -29,13 +29,14 @@ class RsmPart:
     """All that the RSM needs of one layer."""
 
     key: str
-    #: Gives its space among the RSM's items when its turn has come, so not all need be in memory.
-    space: Callable[[], Space]
-    #: The order of its distances, if agreement had the whole matrix at hand.
-    ranking: Ranking | None = None
+    #: Gives its RDM among the RSM's items when its turn has come, so not all need be in memory.
+    rdm: Callable[[], Rdm]
 
     def ranked(self) -> Ranking:
-        return self.ranking or rank_whole(whole_rdm(self.space()))
+        values = _upper_triangle(whole_rdm(self.rdm()))[None]
+        ranking = Ranking.empty((1,), values.size)
+        rank_rows(values, ranking)
+        return ranking
 
 
 def rsm_items(n: int, most: int, seed: int) -> NDArray[np.intp]:
@@ -44,23 +45,16 @@ def rsm_items(n: int, most: int, seed: int) -> NDArray[np.intp]:
     return np.sort(np.random.default_rng(seed).choice(n, most, replace=False)).astype(np.intp)
 
 
-def whole_rdm(space: Space) -> Matrix:
+def whole_rdm(rdm: Rdm) -> Matrix:
     """Return the symmetric matrix of distances among all items."""
-    items = np.arange(len(space))
-    parts = list(chunks(0, len(items), 4 * TILE_VALUES // space.dense_width))
+    items = np.arange(len(rdm))
+    parts = list(chunks(0, len(items), 4 * TILE_VALUES // rdm.dense_width))
     if len(parts) == 1:
-        return space.distances(items, items)
+        return rdm.distances(items, items)
     # Very wide vectors go part by part, and products then differ in their last bits.
-    _, first, group = np.unique(space.first_copy, return_index=True, return_inverse=True)
-    upper = np.triu(np.vstack([space.distances(items[part], items) for part in parts]))
+    _, first, group = np.unique(rdm.first_copy, return_index=True, return_inverse=True)
+    upper = np.triu(np.vstack([rdm.distances(items[part], items) for part in parts]))
     return (upper + upper.T)[np.ix_(first[group], first[group])]
-
-
-def rank_whole(rdm: Matrix) -> Ranking:
-    values = _upper_triangle(rdm)[None]
-    ranking = Ranking.empty((1,), values.size)
-    rank_rows(values, ranking)
-    return ranking
 
 
 def _upper_triangle(square: Matrix) -> Matrix:
@@ -128,7 +122,7 @@ def _by_products(
 
 
 def _values(part: RsmPart) -> Matrix:
-    return center(_upper_triangle(whole_rdm(part.space())))
+    return center(_upper_triangle(whole_rdm(part.rdm())))
 
 
 def _ranks(part: RsmPart) -> Matrix:
@@ -138,10 +132,10 @@ def _ranks(part: RsmPart) -> Matrix:
 def _kernel_entries(part: RsmPart, *, debiased: bool) -> Matrix:
     """Return the centred linear kernel, laid out so that dot products are HSIC values.
 
-    The space is taken for Euclidean. Centring squared distances gives the kernel of the
+    The distances are taken for Euclidean. Centring squared distances gives the kernel of the
     centred vectors (times -2, which cancels), and the unbiased centring gives the debiased form.
     """
-    kernel = whole_rdm(part.space()) ** 2
+    kernel = whole_rdm(part.rdm()) ** 2
     n = len(kernel)
     np.fill_diagonal(kernel, 0)
     sums = kernel.sum(axis=0)
@@ -160,9 +154,6 @@ RSM_COMPARISONS: dict[str, Callable[..., Any]] = {
     "cka": partial(_by_products, partial(_kernel_entries, debiased=False)),
     "cka-debiased": partial(_by_products, partial(_kernel_entries, debiased=True)),
 }
-
-#: These need only the order of the distances.
-BY_RANKS = ("tau-a", "tau-b", "spearman")
 
 
 def check_rsm_comparison(comparison: str, n: int, unit: str) -> None:

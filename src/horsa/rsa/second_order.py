@@ -12,12 +12,9 @@ from scipy import sparse
 from horsa.data.layers import Distances, Layer, Vectors
 from horsa.errors import notify, some_of
 from horsa.rsa.agreement import AgreementJob, join_blocks
-from horsa.rsa.checks import as_matrix
-from horsa.rsa.distances import Space, make_space
-from horsa.rsa.kernel.ranks import Ranking
-from horsa.rsa.rsm import RsmPart, for_rsm, rank_whole, similarity_matrix
-from horsa.rsa.shipping import RowsToSend, rows_for, with_rows
-from horsa.rsa.vectors import row_chunks
+from horsa.rsa.distances import Rdm, make_rdm
+from horsa.rsa.rsm import RsmPart, for_rsm, similarity_matrix
+from horsa.rsa.vectors import as_matrix, row_chunks
 from horsa.runtime.cache import Arrays, fingerprint
 from horsa.runtime.memory import Shelf
 from horsa.runtime.threads import in_threads
@@ -35,7 +32,7 @@ class Prepared:
     name: str
     layer: Layer
     normalize: str
-    space: Space
+    rdm: Rdm
     #: A hash of the layer as it was given; empty where nothing is cached.
     content: str
 
@@ -57,8 +54,8 @@ class SecondOrder:
 
         def one(name: str) -> Prepared:
             layer = replace(layers[name], data=as_matrix(name, layers[name].data, self.unit))
-            space = self._space(name, layer, normalize)
-            return Prepared(name, layer, normalize, space, _hash(layer) if self.work.cache else "")
+            rdm = self._rdm(name, layer, normalize)
+            return Prepared(name, layer, normalize, rdm, _hash(layer) if self.work.cache else "")
 
         return list(in_threads(one, layers, self.work.threads))
 
@@ -68,8 +65,8 @@ class SecondOrder:
         def one(old: Prepared) -> Prepared:
             if isinstance(old.layer, Distances):
                 return old
-            space = self._space(old.name, old.layer, normalize)
-            return replace(old, normalize=normalize, space=space)
+            rdm = self._rdm(old.name, old.layer, normalize)
+            return replace(old, normalize=normalize, rdm=rdm)
 
         return list(in_threads(one, layers, self.work.threads))
 
@@ -82,22 +79,16 @@ class SecondOrder:
         references: NDArray[np.intp],
         folds: tuple[NDArray[np.intp], ...] = (),
         stage: str = "Agreement",
-        rankings: dict[str, Ranking] | None = None,
     ) -> list[Arrays]:
-        """Return the arrays of `AgreementJob` for each way to normalise the same layers.
-
-        `rankings` receives the order of each whole matrix of the first way that was at hand.
-        """
+        """Return the arrays of `AgreementJob` for each way to normalise the same layers."""
         number = {layer.name: k for k, layer in enumerate(variants[0])}
         numbers = np.array([(number[a], number[b]) for a, b in pairs], np.int64).reshape(-1, 2)
         is_here = self.work.runner is run_here
         threads = self.work.threads if is_here else 1  # Dask runs a block on each of its threads
         jobs = [
-            AgreementJob(spaces, numbers, comparison, references, threads, folds=folds)
-            for spaces in (tuple(one.space for one in own) for own in variants)
+            AgreementJob(rdms, numbers, comparison, references, threads, folds=folds)
+            for rdms in (tuple(one.rdm for one in own) for own in variants)
         ]
-        if rankings is not None and is_here:
-            jobs[0] = replace(jobs[0], on_whole=partial(_keep_ranking, rankings, list(number)))
         blocks = jobs[0].blocks()
         pieces: list[Any] = [(variant, block) for variant in range(len(jobs)) for block in blocks]
         common = [
@@ -116,10 +107,10 @@ class SecondOrder:
             advance(0)
 
         job = _Variants(tuple(jobs), advance if is_here else None)
-        if not is_here and len(references) < len(jobs[0].spaces[0]):
+        if not is_here and len(references) < len(jobs[0].rdms[0]):
             job = _Variants(_with_references_only(jobs), None)
             pieces = [
-                (variant, block, [rows_for(space, block) for space in jobs[variant].spaces])
+                (variant, block, [rows_for(rdm, block) for rdm in jobs[variant].rdms])
                 for variant, block in pieces
             ]
         found = dict(replace(self.work, progress=count).run(job, pieces, keys, "blocks"))
@@ -133,15 +124,15 @@ class SecondOrder:
     ) -> RsmPart:
         """With a shelf, the part is put on it, and no longer keeps the layer in memory."""
 
-        def space() -> Space:
+        def rdm() -> Rdm:
             own = for_rsm(layer.layer, comparison)
             is_same = own is layer.layer
-            whole = layer.space if is_same else self._space(layer.name, own, layer.normalize)
+            whole = layer.rdm if is_same else self._rdm(layer.name, own, layer.normalize)
             return whole.among(items)
 
         if shelf is None:
-            return RsmPart(self._key(layer), space)
-        (kept,) = in_threads(lambda make: make(), [space], 1)  # as the RSM would, bit for bit
+            return RsmPart(self._key(layer), rdm)
+        (kept,) = in_threads(lambda make: make(), [rdm], 1)  # as the RSM would, bit for bit
         if sparse.issparse(kept.data):
             return RsmPart(self._key(layer), lambda: kept)
         fetch = partial(_with_data, replace(kept, data=None), shelf.put(kept.data))
@@ -171,8 +162,8 @@ class SecondOrder:
         if used < n:
             notify(f"The RSM uses a seeded sample of {used:,} of the {n:,} {self.unit}s.")
 
-    def _space(self, name: str, layer: Layer, normalize: str) -> Space:
-        return make_space(
+    def _rdm(self, name: str, layer: Layer, normalize: str) -> Rdm:
+        return make_rdm(
             name, layer, normalize=normalize, lengths=self.lengths, ids=self.ids, unit=self.unit
         )
 
@@ -201,29 +192,23 @@ class _Variants:
         variant, block, *vectors = piece
         job = self.jobs[variant]
         if vectors:
-            job = replace(job, spaces=tuple(map(with_rows, job.spaces, *vectors)))
+            job = replace(job, rdms=tuple(map(with_rows, job.rdms, *vectors)))
         return job(block, self.advance)
 
 
 def _with_references_only(jobs: Sequence[AgreementJob]) -> tuple[AgreementJob, ...]:
     sent: dict[tuple[int, bytes], RowsToSend] = {}
 
-    def lighten(space: Space) -> Space:
-        if (rows := rows_for(space, jobs[0].references)) is None:
-            return space
-        return replace(space, data=sent.setdefault((id(rows.data), rows.numbers.tobytes()), rows))
+    def lighten(rdm: Rdm) -> Rdm:
+        if (rows := rows_for(rdm, jobs[0].references)) is None:
+            return rdm
+        return replace(rdm, data=sent.setdefault((id(rows.data), rows.numbers.tobytes()), rows))
 
-    return tuple(replace(job, spaces=tuple(map(lighten, job.spaces))) for job in jobs)
-
-
-def _keep_ranking(
-    rankings: dict[str, Ranking], names: Sequence[str], layer: int, rdm: NDArray[np.float64]
-) -> None:
-    rankings[names[layer]] = rank_whole(rdm)
+    return tuple(replace(job, rdms=tuple(map(lighten, job.rdms))) for job in jobs)
 
 
-def _with_data(space: Space, fetch: Callable[[], NDArray[Any]]) -> Space:
-    return replace(space, data=fetch())
+def _with_data(rdm: Rdm, fetch: Callable[[], NDArray[Any]]) -> Rdm:
+    return replace(rdm, data=fetch())
 
 
 def _hash(layer: Layer) -> str:
@@ -231,3 +216,47 @@ def _hash(layer: Layer) -> str:
     if sparse.issparse(data):
         return fingerprint(distance, data.shape, data.data, data.indices, data.indptr)
     return fingerprint(distance, [fingerprint(data[rows]) for rows in row_chunks(data)])
+
+
+@dataclass(frozen=True, eq=False)
+class SomeRows:
+    """Stands in for an array of which a worker has only some rows. `numbers` rise.
+
+    Rows keep their numbers, so the worker takes the very products that a local run would.
+    """
+
+    shape: tuple[int, ...]
+    numbers: NDArray[np.intp]
+    values: NDArray[Any]
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+        wanted = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        places = np.searchsorted(self.numbers, wanted)
+        assert np.array_equal(self.numbers[places], wanted)
+        return self.values[places]
+
+    def __or__(self, other: "SomeRows") -> "SomeRows":
+        numbers, places = np.unique(np.r_[self.numbers, other.numbers], return_index=True)
+        return SomeRows(self.shape, numbers, np.concatenate([self.values, other.values])[places])
+
+
+@dataclass(frozen=True, eq=False)
+class RowsToSend:
+    """Becomes `SomeRows` by being pickled, so that no row is copied before its turn."""
+
+    data: NDArray[Any]
+    numbers: NDArray[np.intp]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SomeRows, (self.data.shape, self.numbers, np.asarray(self.data[self.numbers]))
+
+
+def rows_for(rdm: Rdm, items: slice | NDArray[np.intp]) -> RowsToSend | None:
+    """Return what some items need of dense vectors. Other layers travel whole."""
+    if rdm.distance is None or not isinstance(rdm.data, np.ndarray):
+        return None
+    return RowsToSend(rdm.data, np.unique(rdm.first_copy[items]))
+
+
+def with_rows(rdm: Rdm, more: SomeRows | None) -> Rdm:
+    return rdm if more is None else replace(rdm, data=rdm.data | more)

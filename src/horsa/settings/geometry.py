@@ -7,7 +7,7 @@ from horsa.data.layers import PRECOMPUTED
 from horsa.encoders.checked import BASELINES
 from horsa.errors import InputError
 from horsa.options import Options, option
-from horsa.rsa.comparisons import COMPARISONS
+from horsa.rsa.agreement import COMPARISONS
 from horsa.rsa.distances import ANGULAR, DISTANCES
 from horsa.rsa.normalization import NORMALIZATIONS
 from horsa.rsa.rsm import RSM_COMPARISONS

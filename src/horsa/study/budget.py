@@ -3,8 +3,7 @@
 import pandas as pd
 
 from horsa.errors import InputError, notify
-from horsa.rsa.agreement import BLOCK_BYTES, MOST_BLOCK_ROWS, SLAB_BYTES, row_bytes
-from horsa.rsa.comparisons import NEIGHBORS
+from horsa.rsa.agreement import BLOCK_BYTES, MOST_BLOCK_ROWS, NEIGHBORS, SLAB_BYTES, row_bytes
 from horsa.rsa.kernel.merge_count import MOST_LANES
 from horsa.rsa.rsm import MOST_ITEMS
 from horsa.runtime.cache import CACHE_REMEDY, Cache, cache_root

@@ -20,7 +20,6 @@ from horsa.result.result import Result
 from horsa.runtime.work import Progress, silent
 from horsa.settings.groups import GROUPS
 from horsa.settings.typed import RunKeywords
-from horsa.study.kernels import compiling_early
 from horsa.study.models import describe_models
 from horsa.study.run import CheckedStudy, check_out, check_study, finish_study, measures_of
 from horsa.study.study_file import Corpora, Study, is_study_file, resolve, resolve_study
@@ -79,7 +78,6 @@ def run_corpora(
     return run_each_and_pool(study, progress or silent)
 
 
-@compiling_early()
 def run_each_and_pool(study: Corpora, progress: Progress) -> Comparison:
     check_members(study.studies, study.join_times)
     out, folders = None if study.out is None else Path(study.out).expanduser(), {}

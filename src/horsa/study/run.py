@@ -29,7 +29,6 @@ from horsa.settings.groups import GROUPS, Settings, names_in
 from horsa.settings.paths import split_covariates
 from horsa.settings.typed import RunKeywords
 from horsa.study.budget import check_budget
-from horsa.study.kernels import compiling_early
 from horsa.study.models import StudyModels, describe_models
 from horsa.study.pairs import layer_table, pair_table
 from horsa.study.second_order import LayerAnalysis
@@ -93,7 +92,6 @@ class CheckedStudy:
     notices: list[str]
 
 
-@compiling_early()
 def run_study(study: Study, progress: Progress) -> Result:
     """Run a study that has been resolved, and save it if it has a folder."""
     return finish_study(check_study(study, progress), progress)
@@ -167,9 +165,8 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
 
     features = {name: one.provenance for name, one in computed.items()}
     provenance = _provenance(checked, features, work.seconds)
-    cache = settings.machine.cache
     manifest, every_table = third_order(
-        observations, tables, provenance, settings, settings.stored(), progress, cache=cache
+        observations, tables, provenance, settings, settings.stored(), progress
     )
     result = Result(manifest=manifest, **every_table)
     if checked.study.out is not None:

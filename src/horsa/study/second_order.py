@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,12 @@ from horsa.errors import InputError, notify
 from horsa.inference.inputs import AGREEMENT, FoldKey, fold_table, in_sds
 from horsa.result.tables import RIVALS
 from horsa.rsa.agreement import OF_LAYERS, check_comparison, cut_into_folds, reference_items
-from horsa.rsa.kernel.ranks import Ranking
-from horsa.rsa.rsm import BY_RANKS, MOST_ITEMS, RsmPart, check_rsm_comparison, rsm_items
+from horsa.rsa.rsm import MOST_ITEMS, RsmPart, check_rsm_comparison, rsm_items
 from horsa.rsa.second_order import Prepared, SecondOrder, report_undefined
 from horsa.runtime.cache import Arrays
 from horsa.runtime.memory import Shelf, open_shelf
 from horsa.runtime.work import Work
 from horsa.settings.groups import Settings
-from horsa.study.kernels import wait_for_kernels
 from horsa.study.pairs import is_within_models
 
 _NOTABLE_TIES = 0.01
@@ -158,15 +156,7 @@ class LayerAnalysis:
                 except InputError as error:
                     notify(f"The result with {_BESIDE[normalize][1]} is left out. {error}")
                     del found.agreement[normalize]
-            rankings: dict[str, Ranking] = {}
-            shares = geometry.rsm_comparison in BY_RANKS and len(self.items) <= MOST_ITEMS
-            arrays = self._agreement(
-                order,
-                list(variants.values()),
-                pairs,
-                group,
-                rankings=rankings if shares and not shelf else None,
-            )
+            arrays = self._agreement(order, list(variants.values()), pairs, group)
         for normalize, own in zip(variants, arrays, strict=True):
             kind = AGREEMENT if normalize == geometry.normalize else _BESIDE[normalize][0]
             found.agreement[normalize] |= found.columns(own, "agreement", pairs["pair"], kind)
@@ -175,18 +165,16 @@ class LayerAnalysis:
         with work.timed("rsm"):
             for k, layer in enumerate(layers):
                 rows = {key: arrays[0][key][:, k] for key in OF_LAYERS}
-                found.layers[layer.name] = rows | {"first_copy": layer.space.first_copy}
-                part = order.rsm_part(layer, self._rsm_items, geometry.rsm_comparison, shelf)
-                found.rsm[layer.name] = replace(part, ranking=rankings.get(layer.name))
+                found.layers[layer.name] = rows | {"first_copy": layer.rdm.first_copy}
+                how = geometry.rsm_comparison
+                found.rsm[layer.name] = order.rsm_part(layer, self._rsm_items, how, shelf)
         with work.timed("baselines"):
             for kind, seed in self._baseline_runs():
                 columns = self._baseline(group, trained, order, found, kind, seed)
                 found.baselines[kind, seed] |= columns
 
     def _prepared(self, source: CheckedModel, order: SecondOrder) -> list[Prepared]:
-        layers = source.encode(order.work)
-        wait_for_kernels()
-        return order.prepare(layers, self.settings.geometry.normalize)
+        return order.prepare(source.encode(order.work), self.settings.geometry.normalize)
 
     def _agreement(
         self,
@@ -195,7 +183,6 @@ class LayerAnalysis:
         pairs: pd.DataFrame,
         group: Sequence[CheckedModel],
         remark: str = "",
-        rankings: dict[str, Ranking] | None = None,
     ) -> list[Arrays]:
         return order.agreement(
             variants,
@@ -203,7 +190,6 @@ class LayerAnalysis:
             comparison=self.settings.geometry.comparison,
             references=self._references,
             folds=self._folds,
-            rankings=rankings,
             stage=f"Agreement in {group[0].label}{remark}"
             if self.by_model
             else f"Agreement{remark}",

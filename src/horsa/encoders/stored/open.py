@@ -25,8 +25,7 @@ from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import one_file, read_start
 from horsa.io.table import Hints
 from horsa.io.tables import R_SIGNATURE
-from horsa.rsa.checks import check_rdm, refuse_rows
-from horsa.rsa.vectors import finite_rows
+from horsa.rsa.vectors import check_rdm, finite_rows, refuse_rows
 from horsa.runtime.cache import file_checksum
 
 
