@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from docstring_parser import Docstring, DocstringStyle, parse
 
 import horsa
-from horsa.options import Setting, default_of, flag_of
-from horsa.settings.groups import GROUPS
+from horsa.options import Setting
+from horsa.settings import GROUPS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py. Change the source, and run that. -->"
@@ -94,12 +93,12 @@ def python_page() -> Iterator[str]:
 
 
 def setting_row(setting: Setting) -> str:
-    default, choices = default_of(setting), setting.metadata["choices"]
+    default, choices = setting.default, setting.choices
     shown = ", ".join(default) if isinstance(default, tuple) else default
     shown = "" if shown in (None, {}) else str(shown).lower()
-    text = one_line(setting.metadata["help"])
+    text = one_line(setting.help)
     text += f" Choices: {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
-    return f"| `{setting.name}` | `{flag_of(setting)}` | {shown} | {text} |"
+    return f"| `{setting.name}` | `{setting.flag}` | {shown} | {text} |"
 
 
 def settings_page() -> Iterator[str]:
@@ -112,7 +111,7 @@ def settings_page() -> Iterator[str]:
     for name, group in GROUPS.items():
         yield f"## {GROUP_TITLES[name]}"
         head = ["| setting | flag | default | meaning |", "| --- | --- | --- | --- |"]
-        yield "\n".join([*head, *map(setting_row, fields(group))])
+        yield "\n".join([*head, *map(setting_row, group.declared())])
 
 
 def pages() -> dict[str, str]:

@@ -1,7 +1,6 @@
 # The public interface. lazy_loader reads this file, as editors and type checkers do.
 from . import plot as plot
 from .corpus.corpus import Corpus as Corpus
-from .corpus.loading import read_corpus as read_corpus
 from .corpus.options import Format as Format
 from .encoders.options import Model as Model
 from .encoders.plugged import Encoder as Encoder
@@ -19,6 +18,7 @@ from .rsa.api import rdm as rdm
 from .rsa.api import rsm as rsm
 from .study.corpora import run_corpora as run_corpora
 from .study.encoding import encode as encode
+from .study.keywords import read_corpus as read_corpus
 from .study.run import run as run
 
 __version__: str

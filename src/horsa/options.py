@@ -1,23 +1,26 @@
-"""One declaration per setting, from which its flag, its keyword and its study-file key follow.
+"""How settings are declared, and the base of what a result records of how it came about.
 
-A stage keeps its settings in a frozen dataclass that derives from `Options`. A field is a `str`,
-`int` or `bool`, a `tuple[str, ...]` (a flag that repeats, or takes a comma-separated list) or a
-`Mapping[str, str]` (a flag that repeats, as KEY=VALUE), and may also allow `None`. A mapping that
-is declared with `lists` takes a list in place of a value too.
+A setting is declared once, as a field of its stage's `Options`. Its flag, its keyword, its key in
+a study file and its help follow from that, and pydantic checks its values.
+
+A field is a `str`, `int`, `float` or `bool`, a `tuple[str, ...]` (a flag that repeats, or takes a
+comma-separated list) or a `Mapping[str, str]` (a flag that repeats, as KEY=VALUE), and may also
+allow `None`.
 """
 
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Discriminator,
     Field,
     StrictBool,
@@ -32,89 +35,100 @@ from pydantic import (
 from horsa.errors import InputError, some_of
 from horsa.plugins import plugin_names
 
-Setting: TypeAlias = dataclasses.Field[Any]
-
 #: Stands for an array, function or other object, which a file cannot hold.
 FROM_PYTHON = "<given in Python>"
 
 
-def option(
-    default: Any,
-    help: str,
-    *,
-    choices: Iterable[str] = (),
-    plugins: str | None = None,
-    flag: str | None = None,
-    lists: bool = False,
-    metavar: str | None = None,
-    minimum: float | None = None,
-    objects: type | None = None,
-    path: bool = False,
-) -> Any:
-    """Declare a setting. `flag` defaults to the field's name; `path` marks a file or folder.
+class Recorded(BaseModel):
+    """Typed JSON values. Keys that a subclass does not name are kept as they are."""
 
-    `plugins` is a group of entry points whose names are choices too. Instances of `objects` are
-    taken as they are, in place of a name.
-    """
-    metadata = {
-        "help": help,
-        "choices": tuple(choices),
-        "plugins": plugins,
-        "flag": flag,
-        "lists": lists,
-        "metavar": metavar,
-        "minimum": minimum,
-        "objects": objects,
-        "path": path,
-    }
-    return field(default_factory=lambda: default, metadata=metadata)
+    model_config = ConfigDict(extra="allow", strict=True, frozen=True)
+
+
+class Lacking(ValueError):
+    """A key that the other keys call for. The message is its name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """All that is known of one setting. The first four follow from its field."""
+
+    name: str
+    #: str, int, float, bool, tuple or Mapping.
+    kind: type
+    optional: bool
+    flag: str
+    default: Any
+    help: str
+    choices: Iterable[str] = ()
+    #: Values with a meaning of their own, for a setting that takes any text.
+    words: tuple[str, ...] = ()
+    #: A group of entry points whose names are choices too.
+    plugins: str | None = None
+    #: Instances of this are taken as they are, in place of a name.
+    objects: type | None = None
+    #: Whether a mapping takes a list in place of a value too.
+    lists: bool = False
+    minimum: float | None = None
+    #: Whether it is a file or folder.
+    path: bool = False
+    metavar: str = "NAME"
+
+    def checked(self, value: Any) -> Any:
+        """Return a value in its plain form, or say what is wrong with it."""
+        if value is None and self.optional:
+            return None
+        if self.objects:
+            if isinstance(value, self.objects) or (isinstance(value, str) and value == FROM_PYTHON):
+                return (value,) if self.kind is tuple else value
+            if self.kind is tuple and _is_list(value):
+                return tuple(part for item in value for part in self.checked(item))
+        try:
+            value = _adapter(self.kind, self.lists, self.minimum).validate_python(value)
+        except ValidationError as error:
+            raise InputError(_explained(self.name, value, self.kind, error.errors()[0])) from None
+        self._check_choices(value if self.kind is tuple else (value,))
+        return value
+
+    def _check_choices(self, values: Iterable[Any]) -> None:
+        """Entry points are slow to list, so they are asked only for a name that is not built in."""
+        choices = self.choices
+        for value in values if choices else ():
+            if value not in choices and self.plugins:
+                choices = (*self.choices, *plugin_names(self.plugins))
+            if value not in choices:
+                raise InputError(
+                    f"{self.name} cannot be {value!r}. Choose from {some_of(choices, 30)}."
+                )
+
+
+def option(default: Any, help: str, *, flag: str | None = None, **about: Any) -> Any:
+    """Declare a setting. `flag` defaults to the field's name; `Setting` explains the rest."""
+    declared = {"default": default, "help": help, "flag": flag, **about}
+    return field(default_factory=lambda: default, metadata=declared)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Settings that are checked when they are made, and stored as plain JSON values."""
+    """A stage's settings, which are checked when they are made."""
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            kind, optional = self.kind_of(setting.name)
-            value = getattr(self, setting.name)
-            if value is None and optional:
-                continue
-            value = _checked(setting.name, value, kind, setting.metadata)
-            object.__setattr__(self, setting.name, value)
+        for setting in self.declared():
+            object.__setattr__(self, setting.name, setting.checked(getattr(self, setting.name)))
 
     @classmethod
     @cache
-    def kind_of(cls, name: str) -> tuple[type, bool]:
-        """Return a setting's type (str, int, bool, tuple or Mapping), and whether None is valid."""
-        hint = get_type_hints(cls)[name]
-        members = get_args(hint) if get_origin(hint) is UnionType else (hint,)
-        (kind,) = (member for member in members if member is not NoneType)
-        return get_origin(kind) or kind, NoneType in members
+    def declared(cls) -> tuple[Setting, ...]:
+        hints = get_type_hints(cls)
+        return tuple(_setting(one.name, hints[one.name], **one.metadata) for one in fields(cls))
 
 
-def _checked(name: str, value: Any, kind: type, about: Mapping[str, Any]) -> Any:
-    stands_in = isinstance(value, str) and value == FROM_PYTHON
-    if about["objects"] and (stands_in or isinstance(value, about["objects"])):
-        return (value,) if kind is tuple else value
-    if about["objects"] and kind is tuple and _is_list(value):
-        return tuple(part for item in value for part in _checked(name, item, kind, about))
-    try:
-        value = _adapter(kind, about["lists"], about["minimum"]).validate_python(value)
-    except ValidationError as error:
-        raise InputError(_explained(name, value, kind, error.errors()[0])) from None
-    _check_choices(name, value, about)
-    return value
-
-
-def flag_of(setting: Setting) -> str:
-    name = setting.metadata["flag"] or setting.name.replace("_", "-")
-    return f"--no-{name}" if default_of(setting) is True else f"--{name}"
-
-
-def default_of(setting: Setting) -> Any:
-    assert callable(setting.default_factory)
-    return setting.default_factory()
+def _setting(name: str, hint: Any, *, flag: str | None, **about: Any) -> Setting:
+    members = get_args(hint) if get_origin(hint) is UnionType else (hint,)
+    (kind,) = (get_origin(member) or member for member in members if member is not NoneType)
+    dashes = "--no-" if about["default"] is True else "--"
+    flag = dashes + (flag or name.replace("_", "-"))
+    return Setting(name=name, kind=kind, optional=NoneType in members, flag=flag, **about)
 
 
 def storable(value: Any) -> Any:
@@ -210,13 +224,3 @@ def _explained(name: str, value: Any, kind: type, fault: Mapping[str, Any]) -> s
     else:
         what = f"An item of {place}" if kind is tuple or len(path) > 2 else f"The setting {place}"
     return f"{what} must be one text or number, but it is {fault['input']!r:.80}."
-
-
-def _check_choices(name: str, value: Any, about: Mapping[str, Any]) -> None:
-    """Entry points are slow to list, so they are asked only for a name that is not built in."""
-    choices = about["choices"]
-    for item in value if isinstance(value, tuple) else (value,):
-        if choices and item not in choices and about["plugins"]:
-            choices = (*choices, *plugin_names(about["plugins"]))
-        if choices and item not in choices:
-            raise InputError(f"{name} cannot be {item!r}. Choose from {some_of(choices, 30)}.")

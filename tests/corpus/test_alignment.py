@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import InputError
 from tests.corpus.samples import TEXTS, assert_reads_as, notices, word_table
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import inspect_corpus, read_corpus, read_with_problems
+from horsa import read_corpus
+from horsa.corpus.loading import inspect_corpus, read_with_problems
 from horsa.errors import InputError
 from tests.corpus.formats import builders
 from tests.corpus.samples import by_definition, saved

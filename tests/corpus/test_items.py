@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.corpus.locating import demo_path
 from horsa.corpus.words import _DESCRIBED, describe_words, word_means
 from horsa.errors import HorsaWarning, InputError

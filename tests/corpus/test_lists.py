@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import InputError
 
 TEXTS = ["The  cafe\u0301 closed.", "null", "See notes.txt"]

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.corpus.measures import summarize
 from horsa.errors import InputError
 from tests.corpus.samples import MEASURES, word_table

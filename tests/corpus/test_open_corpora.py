@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.corpus.locating import OPEN_CORPORA, OpenCorpus
 from horsa.errors import InputError
 from horsa.runtime.download import Download

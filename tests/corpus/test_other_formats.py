@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import InputError
 from horsa.options import FROM_PYTHON
 from tests.corpus.formats import builders

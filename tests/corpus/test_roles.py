@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from horsa import read_corpus
 from horsa.cli.main import main
 from horsa.corpus.covariates import read_covariates
-from horsa.corpus.loading import inspect_corpus, read_corpus
+from horsa.corpus.loading import inspect_corpus
 from horsa.errors import InputError
 from horsa.io.table import Hints
 from tests.corpus.samples import TEXTS, assert_reads_as, notices, saved, word_table

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import InputError
 from tests.corpus.samples import MEASURES, TEXTS, notices, word_table
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import inspect_corpus, read_corpus
+from horsa import read_corpus
+from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.measures import summarize
 from horsa.errors import InputError
 from tests.corpus.samples import TEXTS, assert_reads_as, by_definition, notices, word_table

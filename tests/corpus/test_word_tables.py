@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import HorsaWarning, InputError
 from horsa.io import limits
 from tests.corpus.samples import (

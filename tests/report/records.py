@@ -12,7 +12,7 @@ from horsa.result.result import Result
 from horsa.result.tables import SECOND_ORDER, no_rows
 from horsa.result.third_order import third_order
 from horsa.runtime.work import silent
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 MEASURES = ("total_fixation", "first_pass", "total_fixation_sum", "first_pass_sum")
 FEATURES = ("log_frequency", "word_senses", "yngve")

@@ -12,7 +12,7 @@ from horsa.result.result import Result
 from horsa.result.tables import SECOND_ORDER, no_rows
 from horsa.result.third_order import third_order
 from horsa.runtime.work import silent
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 from tests.inference.studies import still_folds
 from tests.report.records import HOSTILE, layer_rows, neighbor_rows, pair_rows, provenance
 

@@ -10,7 +10,7 @@ import pytest
 
 import horsa
 from horsa.report.page.render import page_html
-from horsa.result.study_text import study_text
+from horsa.study.study_file import study_text
 
 STORED = Path(__file__).with_name("format-1") / "result"
 TEXT = (STORED / "manifest.json").read_text()

@@ -8,7 +8,7 @@ import pytest
 import transformers
 
 import horsa
-from horsa.result.study_text import study_text
+from horsa.study.study_file import study_text
 from tests.encoders.support import save_model
 from tests.studies import assert_same_tables, vectors, word_table
 

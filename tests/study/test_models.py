@@ -15,7 +15,7 @@ from horsa.encoders.plugged import Encoder
 from horsa.errors import InputError
 from horsa.options import FROM_PYTHON
 from horsa.runtime.work import Work
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 from horsa.study.encoding import encode
 from horsa.study.models import StudyModels, describe_models
 from horsa.study.study_file import Study, resolve_study

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 import horsa
 from horsa.rsa import second_order
-from horsa.settings.groups import GROUPS, names_in
+from horsa.settings import GROUPS, names_in
 from horsa.study import budget
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 

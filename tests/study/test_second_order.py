@@ -14,7 +14,7 @@ from horsa.data.layers import Distances, Vectors
 from horsa.errors import collect_notices
 from horsa.runtime import memory
 from horsa.runtime.work import Work
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 from horsa.study import budget, second_order
 from horsa.study.pairs import layer_table, pair_table
 from horsa.study.second_order import LayerAnalysis

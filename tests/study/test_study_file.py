@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import horsa
-from horsa.result.study_text import study_text
+from horsa.study.study_file import study_text
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 

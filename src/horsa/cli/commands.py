@@ -36,7 +36,7 @@ from horsa.result.comparison.comparison import Comparison
 from horsa.result.folder import COMPARISON, holding_result, kind_in
 from horsa.result.result import Result
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
-from horsa.settings.groups import GROUPS
+from horsa.settings import GROUPS
 from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
 # It is causal, so it gives surprisal too, and has not seen the words after a word.

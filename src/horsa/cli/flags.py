@@ -2,25 +2,22 @@
 
 import argparse
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from horsa.errors import InputError
-from horsa.options import Options, default_of, flag_of
+from horsa.options import Options
 
 
 def add_flags(parser: argparse.ArgumentParser, title: str, group: type[Options]) -> None:
     """Add a group's flags. One that is not given is absent, so a study file's value can stand."""
     section = parser.add_argument_group(title)
-    for setting in fields(group):
-        kind, _ = group.kind_of(setting.name)
-        default, about = default_of(setting), setting.metadata
-        text = about["help"]
-        if about["choices"]:
-            text += f" {'Any' if kind is tuple else 'One'} of: {', '.join(about['choices'])}."
+    for setting in group.declared():
+        kind, default, text = setting.kind, setting.default, setting.help
+        if setting.choices:
+            text += f" {'Any' if kind is tuple else 'One'} of: {', '.join(setting.choices)}."
         if kind is not bool and (default or default == 0):
             text += f" Default: {','.join(default) if kind is tuple else default}."
-        how: dict[str, Any] = {"metavar": about["metavar"] or "NAME"}
+        how: dict[str, Any] = {"metavar": setting.metavar}
         if kind is bool:
             how = {"action": "store_false" if default else "store_true"}
             text = f"Do not {text[0].lower()}{text[1:]}" if default else text
@@ -29,7 +26,7 @@ def add_flags(parser: argparse.ArgumentParser, title: str, group: type[Options])
         elif kind is not str:
             how["action"] = "append"
         section.add_argument(
-            flag_of(setting),
+            setting.flag,
             dest=setting.name,
             default=argparse.SUPPRESS,
             help=text.replace("%", "%%"),
@@ -41,14 +38,14 @@ def given_options(arguments: argparse.Namespace, *groups: type[Options]) -> dict
     """Return the settings that were given, as their Python values."""
     options = {}
     for group in groups:
-        for setting in fields(group):
+        for setting in group.declared():
             if setting.name not in arguments:
                 continue
-            value, (kind, _) = getattr(arguments, setting.name), group.kind_of(setting.name)
+            value, kind = getattr(arguments, setting.name), setting.kind
             if kind is tuple:
                 value = _listed(value)
             elif kind is Mapping:
-                value = _assignments(flag_of(setting), value)
+                value = _assignments(setting.flag, value)
             options[setting.name] = value
     return options
 

@@ -6,7 +6,7 @@ from typing import Any
 import horsa
 from horsa.cli.flags import add_flags
 from horsa.corpus.options import ReadOptions
-from horsa.settings.groups import GROUPS
+from horsa.settings import GROUPS
 
 _TITLES = {
     "reading": "reading the corpus",

@@ -20,7 +20,7 @@ from horsa.corpus.words import (
 )
 from horsa.data.items import ItemOptions, Items, runs
 from horsa.errors import InputError, notify, some_of
-from horsa.recorded import Recorded
+from horsa.options import Recorded
 from horsa.runtime.cache import fingerprint
 
 

@@ -19,11 +19,9 @@ from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import language_of
 from horsa.corpus.words import with_repetition
 from horsa.errors import HorsaWarning, InputError, collect_notices, some_of
-from horsa.keywords import takes_settings
 from horsa.options import storable
 
 
-@takes_settings(ReadOptions)
 def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
     """Read an eye-tracking corpus, a table of words or sentences, or a text.
 

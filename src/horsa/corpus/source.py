@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from horsa.errors import InputError, notify
 from horsa.io.streams import File
 from horsa.io.table import Hints, Table, name_key
 from horsa.io.tables import open_table
-from horsa.options import default_of, flag_of
 from horsa.runtime.cache import file_checksum
 
 
@@ -49,7 +48,7 @@ class CorpusFiles:
     def command(self, **changes: Mapping[str, str | None]) -> str:
         """Write what would read these files with other `columns` or `where`. None removes one."""
         words = []
-        for setting in fields(self.options):
+        for setting in self.options.declared():
             value = getattr(self.options, setting.name)
             if isinstance(value, Mapping):
                 pairs = {**value, **changes.get(setting.name, {})}.items()
@@ -58,10 +57,10 @@ class CorpusFiles:
                     for k, v in pairs
                     if v is not None
                 )
-            elif value == default_of(setting) or not isinstance(value, tuple | str | int):
+            elif value == setting.default or not isinstance(value, tuple | str | int):
                 continue
             for one in value if isinstance(value, tuple) else [value]:
-                words += [flag_of(setting), str(one)]
+                words += [setting.flag, str(one)]
         if self.path is None:
             return " ".join(words)
         part = f":{self.files[0].part}" if self.files and self.files[0].part else ""

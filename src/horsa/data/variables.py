@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.data.items import id_column
-from horsa.recorded import Recorded
+from horsa.options import Recorded
 
 _SUM = "_sum"
 _IDS = {"sentence": ("sentence_id", "text"), "word": ("word_id", "sentence_id", "word")}

@@ -10,7 +10,7 @@ from horsa.data.items import Items
 from horsa.data.layers import Distances, Layer, Vectors
 from horsa.encoders.options import EncodingOptions, layer_names
 from horsa.errors import InputError, some_of
-from horsa.recorded import Recorded
+from horsa.options import Recorded
 from horsa.rsa.distances import PRECOMPUTED
 from horsa.runtime.work import Work
 

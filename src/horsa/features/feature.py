@@ -16,7 +16,7 @@ from horsa.corpus.words import word_ids
 from horsa.data.items import Items, Spans
 from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
-from horsa.recorded import Lacking, Recorded
+from horsa.options import Lacking, Recorded
 
 SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {"mean": fmean, "sum": sum, "max": max}
 

@@ -54,6 +54,7 @@ class FeatureOptions(Options):
         "A causal language model whose surprisal is a feature and a control, or none. Default, "
         "for reading times: the corpus's own column, else the first causal model of the run, "
         f"else for English {ENGLISH_SURPRISAL}.",
+        words=(NONE,),
         metavar="MODEL",
     )
 

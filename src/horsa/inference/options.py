@@ -24,6 +24,7 @@ class AnalysisOptions(Options):
         "Columns to hold constant, or 'none'. For sentences, 'default' stands for n_words, "
         "word_length, log_frequency, trial and surprisal, as far as present.",
         flag="control",
+        words=("default", "none"),
         metavar="COLUMN",
     )
     categorical: tuple[str, ...] = option(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from horsa.recorded import Recorded
+from horsa.options import Recorded
 
 Count = Annotated[int, Field(ge=0)]
 

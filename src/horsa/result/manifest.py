@@ -11,8 +11,8 @@ from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.provenance import AnalysisProvenance, Count
-from horsa.recorded import Lacking, Recorded
-from horsa.settings.groups import Settings
+from horsa.options import Lacking, Recorded
+from horsa.settings import Settings
 
 #: Raise this when a stored table or the manifest changes, and add to `migration`.
 FORMAT_VERSION = 3

@@ -21,7 +21,7 @@ from horsa.result.observations import Observations
 from horsa.result.tables import OBSERVED, Tables, no_rows
 from horsa.result.third_order import inference_inputs
 from horsa.runtime.threads import thread_pool
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 #: The tables that each format added.
 _NEW_TABLES = {

@@ -24,7 +24,7 @@ from horsa.result.reading_times import reading_times
 from horsa.result.tables import OBSERVED, no_rows
 from horsa.rsa.checks import FEWEST_SENTENCES
 from horsa.runtime.cache import file_checksum
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 #: Marks the rows of `sentences` and `readings` that the statistics leave out.
 EXCLUDED = "excluded_from_analysis"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -17,19 +17,23 @@ from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.tables import make_table
 from horsa.io.table import Hints
-from horsa.keywords import takes_settings
 from horsa.result.long import long_table
 from horsa.result.manifest import Manifest
 from horsa.result.observations import Observations
 from horsa.result.stamp import stamp
 from horsa.result.storage import read_result, write_result
-from horsa.result.study_text import study_text
 from horsa.result.tables import OBSERVED, TABLES, Tables, no_rows
 from horsa.result.third_order import inference_inputs, third_order
 from horsa.runtime.work import silent
-from horsa.settings.groups import SelectionOptions, Settings, check_names
-from horsa.settings.paths import split_covariates, with_absolute_paths
-from horsa.settings.typed import AnalysisKeywords
+from horsa.settings import (
+    SelectionOptions,
+    Settings,
+    check_names,
+    split_covariates,
+    with_absolute_paths,
+)
+from horsa.study.keywords import takes_settings
+from horsa.study.study_file import study_text
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -114,9 +118,7 @@ class Result:
         return "\n\n".join([found.headline, *sections])
 
     @takes_settings(AnalysisOptions, SelectionOptions)
-    def analyze(
-        self, *, threads: int | None = None, **options: Unpack[AnalysisKeywords]
-    ) -> "Result":
+    def analyze(self, *, threads: int | None = None, **options: Any) -> "Result":
         """Return a new result with other statistics. Nothing is encoded or compared again.
 
         Parameters

@@ -13,7 +13,7 @@ from horsa.result.manifest import Excluded, Manifest, RunProvenance
 from horsa.result.observations import Observations
 from horsa.result.tables import OBSERVED, RIVALS, Tables
 from horsa.runtime.work import Progress
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 
 def inference_inputs(

@@ -10,7 +10,7 @@ from horsa.rsa.rsm import MOST_ITEMS
 from horsa.runtime.cache import CACHE_REMEDY, Cache, cache_root
 from horsa.runtime.memory import MEMORY_BYTES, available_memory, free_cache_space
 from horsa.runtime.threads import thread_count
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 # Rates of one core, from `benchmarks/scaling.py words`. Machines differ by a factor of two or so.
 _PRODUCTS_A_SECOND = 2e10

@@ -6,24 +6,30 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, wording
-from horsa.keywords import takes_settings
 from horsa.report.text import file_stems
-from horsa.result.comparison.compare import check_members, pool_results
+from horsa.result.comparison.compare import pool_results
 from horsa.result.comparison.comparison import Comparison
 from horsa.result.comparison.design import Design, check_poolable
 from horsa.result.folder import COMPARISON, MEMBERS, kind_in
 from horsa.result.result import Result
 from horsa.runtime.work import Progress, silent
-from horsa.settings.groups import GROUPS
-from horsa.settings.typed import RunKeywords
+from horsa.settings import GROUPS
 from horsa.study.kernels import compiling_early
+from horsa.study.keywords import takes_settings
 from horsa.study.models import describe_models
 from horsa.study.run import CheckedStudy, check_out, check_study, finish_study, measures_of
-from horsa.study.study_file import Corpora, Study, is_study_file, resolve, resolve_study
+from horsa.study.study_file import (
+    Corpora,
+    Study,
+    check_members,
+    is_study_file,
+    resolve,
+    resolve_study,
+)
 
 
 @takes_settings(*GROUPS.values())
@@ -34,7 +40,7 @@ def run_corpora(
     out: str | os.PathLike[str] | None = None,
     join_times: bool | None = None,
     progress: Progress | None = None,
-    **options: Unpack[RunKeywords],
+    **options: Any,
 ) -> Comparison:
     """Run the analysis on each of several corpora, and pool the results.
 

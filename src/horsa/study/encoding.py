@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -21,10 +21,9 @@ from horsa.encoders.options import (
     derive_label,
 )
 from horsa.errors import some_of
-from horsa.keywords import takes_settings
 from horsa.runtime.work import MachineOptions, Progress, open_work, silent, split_client
-from horsa.settings.groups import check_names, names_in
-from horsa.settings.typed import EncodeKeywords
+from horsa.settings import check_names, names_in
+from horsa.study.keywords import takes_settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +54,7 @@ def encode(
     *,
     label: str | None = None,
     progress: Progress | None = None,
-    **settings: Unpack[EncodeKeywords],
+    **settings: Any,
 ) -> Encoded:
     """Return a model's vectors for a corpus: the very ones that `run` uses, from the same cache.
 

@@ -15,8 +15,7 @@ from horsa.encoders.options import Model, check_label, check_layer_labels
 from horsa.errors import InputError, some_of
 from horsa.options import storable
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED
-from horsa.settings.groups import NOT_LABELS, Settings
-from horsa.settings.paths import locate
+from horsa.settings import NOT_LABELS, Settings, locate
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +17,6 @@ from horsa.errors import InputError, collect_notices
 from horsa.features.feature import FeatureProvenance
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.io.table import Hints
-from horsa.keywords import takes_settings
 from horsa.result.folder import RESULT, check_destination, own_files
 from horsa.result.manifest import FORMAT_VERSION, RunProvenance
 from horsa.result.observations import Observations
@@ -25,11 +24,10 @@ from horsa.result.result import Result
 from horsa.result.stamp import stamp
 from horsa.result.third_order import third_order
 from horsa.runtime.work import Progress, open_work, silent, split_client
-from horsa.settings.groups import GROUPS, Settings, names_in
-from horsa.settings.paths import split_covariates
-from horsa.settings.typed import RunKeywords
+from horsa.settings import GROUPS, Settings, names_in, split_covariates
 from horsa.study.budget import check_budget
 from horsa.study.kernels import compiling_early
+from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels, describe_models
 from horsa.study.pairs import layer_table, pair_table
 from horsa.study.second_order import LayerAnalysis
@@ -44,7 +42,7 @@ def run(
     *,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Unpack[RunKeywords],
+    **options: Any,
 ) -> Result:
     """Run the analysis: encode, compare the layers on each sentence, and relate that to reading.
 

@@ -21,7 +21,7 @@ from horsa.rsa.second_order import Prepared, SecondOrder, report_undefined
 from horsa.runtime.cache import Arrays
 from horsa.runtime.memory import Shelf, open_shelf
 from horsa.runtime.work import Work
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 from horsa.study.kernels import wait_for_kernels
 from horsa.study.pairs import is_within_models
 

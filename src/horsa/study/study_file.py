@@ -3,24 +3,72 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import tomli_w
+
+from horsa.corpus.corpus import Corpus
 from horsa.encoders.options import OWN_SETTINGS, Model
 from horsa.errors import InputError, notify, some_of
+from horsa.features.options import NONE
 from horsa.io.streams import read_text
 from horsa.options import FROM_PYTHON
-from horsa.result.comparison.compare import check_members
-from horsa.result.study_text import STUDY_VERSION
-from horsa.settings.groups import NOT_LABELS, Settings
-from horsa.settings.paths import absolute, locate, with_absolute_paths
-from horsa.study.added_columns import AddedColumns
+from horsa.result.comparison.manifest import ComparisonManifest
+from horsa.result.manifest import Manifest
+from horsa.result.observations import EXCLUDED
+from horsa.result.storage import table_path
+from horsa.settings import NOT_LABELS, Settings, absolute, locate, with_absolute_paths
+
+STUDY_VERSION = 2
 
 _RUN_CODE = ("trust_remote_code", "allow_pickle", "scheduler")
 
 _BACKSLASH_HINT = " In a path, write / for each backslash, or use 'single quotes'."
+
+_KEYS = ["sentence_id", "text"]
+_REMEDY = "Correct [added_columns] in the study file, or remove it to do without those columns."
+
+
+@dataclass(frozen=True)
+class AddedColumns:
+    """Where a repeat finds them: in the earlier result's table of sentences."""
+
+    file: Path
+    names: tuple[str, ...]
+
+    def add_to(self, corpus: Corpus) -> Corpus:
+        sentences, stored = corpus.sentences, self._read()
+        if taken := [name for name in self.names if name in sentences]:
+            raise InputError(f"The corpus has the columns {some_of(taken)} already. {_REMEDY}")
+        rows = pd.MultiIndex.from_frame(stored[_KEYS]).get_indexer(
+            pd.MultiIndex.from_frame(sentences[_KEYS])
+        )
+        if (rows < 0).any():
+            raise InputError(
+                f"{self.file} has no {some_of(self.names)} for the sentences "
+                f"{some_of(sentences['sentence_id'][rows < 0])}, or has other texts. {_REMEDY}"
+            )
+        added = stored[list(self.names)].iloc[rows].set_axis(sentences.index)
+        return replace(corpus, sentences=sentences.join(added))
+
+    def _read(self) -> pd.DataFrame:
+        try:
+            stored = pd.read_parquet(self.file)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or "it is not a whole Parquet file"
+            raise InputError(
+                f"Cannot read {self.file}, which holds the study's columns {some_of(self.names)}: "
+                f"{cause}. {_REMEDY}"
+            ) from error
+        if lacking := [name for name in (*_KEYS, *self.names) if name not in stored]:
+            raise InputError(f"{self.file} has no column {some_of(lacking)}. {_REMEDY}")
+        if stored["sentence_id"].duplicated().any():
+            raise InputError(f"{self.file} has a sentence_id twice. {_REMEDY}")
+        return stored
 
 
 @dataclass(frozen=True)
@@ -39,6 +87,15 @@ class Corpora:
     studies: Mapping[str, Study]
     out: str | os.PathLike[str] | None
     join_times: bool = False
+
+
+def check_members(members: object, join_times: object) -> None:
+    if not isinstance(members, Mapping) or not all(isinstance(n, str) and n for n in members):
+        raise InputError('Give the corpora by name, as in {"zuco": ..., "ucl": ...}.')
+    if len(members) < 2:
+        raise InputError(f"A comparison needs two or more corpora, but there is {len(members)}.")
+    if not isinstance(join_times, bool):
+        raise InputError(f"join_times must be true or false, but it is {join_times!r}.")
 
 
 def is_study_file(source: Any) -> bool:
@@ -223,3 +280,47 @@ def _check_complete(study: Study) -> None:
                 f"In this study, {name} was a Python object. Save it to a file, and put that "
                 f"file's path in place of {FROM_PYTHON}."
             )
+
+
+def study_text(provenance: Manifest, sentence_columns: Iterable[str] = ()) -> str:
+    settings = {name: value for name, value in provenance.settings.items() if value is not None}
+    # A model that was loaded in Python has no name. Given again, it is the default source again.
+    if settings.pop("surprisal", None) != FROM_PYTHON:
+        surprisal = provenance.features.get("surprisal")
+        settings["surprisal"] = (surprisal and surprisal.pinned) or NONE
+    study = {
+        "format_version": STUDY_VERSION,
+        "corpus": provenance.corpus.source or FROM_PYTHON,
+        **settings,
+        "models": {
+            label: {"spec": model.pinned, **model.settings} if model.settings else model.pinned
+            for label, model in provenance.models.items()
+        },
+    }
+    if added := _columns_added(provenance, sentence_columns):
+        file = table_path(Path(), "sentences").as_posix()
+        study["added_columns"] = {"file": file, "names": added}
+    return "# Repeat this study: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def corpora_text(about: ComparisonManifest) -> str:
+    """Each result's own study file has its settings and revisions."""
+    corpora = {name: {"corpus": f"{one.folder}/study.toml"} for name, one in about.corpora.items()}
+    study = {
+        "format_version": STUDY_VERSION,
+        "join_times": about.join_times,
+        "equivalence": about.equivalence,
+        "corpora": corpora,
+    }
+    return "# Repeat these studies: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def _columns_added(provenance: Manifest, columns: Iterable[str]) -> list[str]:
+    """Return the columns of a result's sentences that neither a file nor horsa gave."""
+    explained = {
+        *provenance.corpus.sentence_columns,
+        *provenance.covariates.columns,
+        *(name for name, feature in provenance.features.items() if not feature.supplied),
+        EXCLUDED,
+    }
+    return [name for name in columns if name not in explained]

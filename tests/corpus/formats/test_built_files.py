@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from horsa.corpus.loading import inspect_corpus, read_corpus
+from horsa import read_corpus
+from horsa.corpus.loading import inspect_corpus
 from horsa.errors import InputError
 from tests.corpus.formats import builders
 from tests.corpus.samples import assert_reads_as, notices, saved

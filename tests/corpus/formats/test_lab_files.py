@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import rdata
 
-from horsa.corpus.loading import read_corpus
+from horsa import read_corpus
 from horsa.errors import InputError
 from tests.corpus.samples import TEXTS, assert_reads_as, notices, saved, word_table
 

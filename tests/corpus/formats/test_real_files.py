@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.corpus.loading import inspect_corpus, read_corpus
+from horsa import read_corpus
+from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import demo_path
 from horsa.errors import InputError
 from tests.corpus.samples import notices

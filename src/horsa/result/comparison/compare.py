@@ -9,7 +9,6 @@ from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.synthesis import synthesize
-from horsa.keywords import takes_settings
 from horsa.result.comparison.comparison import Comparison
 from horsa.result.comparison.design import JOINED, Design, check_poolable
 from horsa.result.comparison.gathering import gather_effects
@@ -17,6 +16,8 @@ from horsa.result.comparison.manifest import FORMAT_VERSION, ComparisonManifest,
 from horsa.result.folder import COMPARISON, check_destination
 from horsa.result.result import Result, load
 from horsa.result.stamp import stamp
+from horsa.study.keywords import takes_settings
+from horsa.study.study_file import check_members
 
 Folder = str | os.PathLike[str]
 
@@ -71,15 +72,6 @@ def compare(
     if out is not None:
         comparison.save(out)
     return comparison
-
-
-def check_members(members: object, join_times: object) -> None:
-    if not isinstance(members, Mapping) or not all(isinstance(n, str) and n for n in members):
-        raise InputError('Give the corpora by name, as in {"zuco": ..., "ucl": ...}.')
-    if len(members) < 2:
-        raise InputError(f"A comparison needs two or more corpora, but there is {len(members)}.")
-    if not isinstance(join_times, bool):
-        raise InputError(f"join_times must be true or false, but it is {join_times!r}.")
 
 
 def pool_results(

@@ -3,17 +3,18 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from horsa.inference.synthesis import COLUMNS
-from horsa.keywords import takes_settings
 from horsa.result.comparison.manifest import ComparisonManifest
 from horsa.result.comparison.storage import read_comparison, write_comparison
 from horsa.result.result import Result
+from horsa.study.keywords import takes_settings
+from horsa.study.study_file import corpora_text
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -79,9 +80,13 @@ class Comparison:
         """
         from horsa.report.comparison.write import write_views
 
+        def write_rest(about: ComparisonManifest, draft: Path) -> None:
+            write_views(self, about, draft)
+            if all(member.folder for member in about.corpora.values()):
+                (draft / "study.toml").write_text(corpora_text(about), encoding="utf-8")
+
         tables = {name: getattr(self, name) for name in COLUMNS}
-        views = partial(write_views, self)
-        write_comparison(self.manifest, tables, Path(folder).expanduser(), views)
+        write_comparison(self.manifest, tables, Path(folder).expanduser(), write_rest)
 
     def __repr__(self) -> str:
         return f"<horsa.Comparison of {', '.join(map(repr, self.provenance.corpora))}>"

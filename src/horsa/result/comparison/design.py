@@ -13,7 +13,7 @@ from horsa.inference.sample import spillover_of
 from horsa.result.comparison.overlap import share_readings, shared_texts
 from horsa.result.observations import Observations
 from horsa.result.result import Result
-from horsa.settings.groups import Settings
+from horsa.settings import Settings
 
 #: The target under which `join_times` pools these measures. A corpus with both gives the first.
 JOINED, _JOINABLE = "total_or_self_paced", ("total_fixation", "self_paced")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from horsa.data.variables import Variable
-from horsa.recorded import Recorded
+from horsa.options import Recorded
 
 #: Raise this when a stored table or the manifest of a comparison changes.
 FORMAT_VERSION = 1

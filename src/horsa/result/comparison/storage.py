@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from pydantic import ValidationError
 
 from horsa.errors import InputError
@@ -20,7 +19,6 @@ from horsa.result.folder import (
     replacing_result,
 )
 from horsa.result.storage import read_table, table_path, write_tables
-from horsa.result.study_text import STUDY_VERSION
 from horsa.result.tables import Tables
 
 _REMEDY = "Restore it from a copy, or make it again with `horsa compare`."
@@ -42,8 +40,6 @@ def write_comparison(
     about = ComparisonManifest.model_validate(manifest)
     with replacing_result(folder, COMPARISON) as draft:
         write_views(about, draft)
-        if all(member.folder for member in about.corpora.values()):
-            (draft / "study.toml").write_text(_study_text(about), encoding="utf-8")
         write_tables(manifest, tables, draft)
 
 
@@ -93,15 +89,3 @@ def _with_folders(manifest: Mapping[str, Any], change: Callable[[Path], str]) ->
         for name, member in manifest["corpora"].items()
     }
     return {**manifest, "corpora": corpora}
-
-
-def _study_text(about: ComparisonManifest) -> str:
-    """Each result's own study file has its settings and revisions."""
-    corpora = {name: {"corpus": f"{one.folder}/study.toml"} for name, one in about.corpora.items()}
-    study = {
-        "format_version": STUDY_VERSION,
-        "join_times": about.join_times,
-        "equivalence": about.equivalence,
-        "corpora": corpora,
-    }
-    return "# Repeat these studies: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)

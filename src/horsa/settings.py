@@ -1,0 +1,216 @@
+"""Every setting of a study, by the stage that uses it, as users give it and as results store it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self, get_type_hints
+
+import pandas as pd
+
+from horsa.corpus.options import ReadOptions
+from horsa.data.items import ItemOptions
+from horsa.data.layers import PRECOMPUTED
+from horsa.encoders.checked import BASELINES
+from horsa.encoders.options import EncodingOptions, is_built_in
+from horsa.errors import InputError
+from horsa.features.options import NONE, FeatureOptions
+from horsa.inference.options import AnalysisOptions
+from horsa.options import FROM_PYTHON, Options, option, storable
+from horsa.rsa.comparisons import COMPARISONS
+from horsa.rsa.distances import ANGULAR, DISTANCES
+from horsa.rsa.normalization import NORMALIZATIONS
+from horsa.rsa.rsm import RSM_COMPARISONS
+from horsa.runtime.work import MachineOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeometryOptions(Options):
+    """How layers are compared."""
+
+    distance: str | None = option(
+        None,
+        "The distance between sentences or words. Default: correlation, but cosine for tf-idf.",
+        choices=DISTANCES,
+    )
+    distances: Mapping[str, str] = option(
+        {}, "One model's own distance.", flag="model-distance", metavar="LABEL=DISTANCE"
+    )
+    normalize: str = option(
+        "none",
+        "What is done to each dimension, over sentences or words, first. length takes sentence "
+        "length out of it and z-scores it.",
+        choices=NORMALIZATIONS,
+    )
+    comparison: str = option(
+        "tau-a", "The measure of an item's agreement between two layers.", choices=COMPARISONS
+    )
+    rsm_comparison: str = option(
+        "tau-a", "The measure between whole matrices, for the RSM.", choices=RSM_COMPARISONS
+    )
+    pairs: tuple[str, ...] = option(
+        ("all",),
+        "The pairs of layers: all, adjacent, within, between, matched (by relative depth), or "
+        "names such as B11-B12.",
+        words=("all", "adjacent", "within", "between", "matched"),
+        metavar="PAIRS",
+    )
+    sample: int | None = option(
+        None,
+        "Compare each sentence or word with a seeded sample of K others, in linear time.",
+        metavar="K",
+        minimum=2,
+    )
+    baselines: tuple[str, ...] = option(
+        (),
+        "Encode again with seeded random weights, or with each sentence's words shuffled.",
+        flag="baseline",
+        choices=BASELINES,
+    )
+    baseline_seeds: int = option(1, "How many seeds each baseline gets.", metavar="N", minimum=1)
+    sample_seed: int | None = option(
+        None,
+        "The seed of sampled items and of baselines, if it should differ from --seed.",
+        metavar="N",
+        minimum=0,
+    )
+
+    def check_unit(self, unit: str) -> None:
+        if self.normalize == "length" and unit != "sentence":
+            raise InputError(
+                "--normalize length takes a sentence's number of words out of its vector, so it "
+                "does not apply to --unit word. Use --normalize zscore, or leave it out."
+            )
+
+    def beside(self, unit: str, distances: Iterable[str]) -> list[str]:
+        """Return the normalisations whose result stands beside the study's own, and can differ."""
+        of_vectors = set(distances) - {PRECOMPUTED}
+        is_plain, of_sentences = self.normalize == "none", unit == "sentence"
+        applies = {
+            "center": of_sentences and is_plain and not of_vectors.isdisjoint(ANGULAR),
+            "zscore": not of_sentences and is_plain,
+            "length": of_sentences and self.normalize != "length",
+        }
+        return [name for name in applies if applies[name] and of_vectors]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionOptions(Options):
+    """What the statistics add and leave out."""
+
+    covariates: str | None = option(
+        None,
+        "A table of further columns, joined by sentence_id or word_id, for targets or controls.",
+        metavar="FILE",
+        path=True,
+    )
+    exclude_readers: tuple[str, ...] = option(
+        (), "Readers to leave out of the reading measures.", metavar="READERS"
+    )
+    exclude_sentences: tuple[str, ...] = option(
+        (),
+        "Sentences to leave out of the statistics. They stay in the distance matrices.",
+        metavar="IDS",
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All groups of settings. Their names are unique, so users give them as one flat list."""
+
+    reading: ReadOptions
+    items: ItemOptions
+    encoding: EncodingOptions
+    geometry: GeometryOptions
+    features: FeatureOptions
+    analysis: AnalysisOptions
+    selection: SelectionOptions
+    machine: MachineOptions
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        check_names(values, *GROUPS.values())
+        groups: dict[str, Any] = {
+            name: group(**{key: values[key] for key in names_in(group) if key in values})
+            for name, group in GROUPS.items()
+        }
+        return cls(**groups)
+
+    @classmethod
+    def restored(cls, stored: Mapping[str, Any], **changes: Any) -> Self:
+        """Return a result's settings for the statistics, with some changed.
+
+        What only a run needs is not looked for again, since its plug-ins may be gone.
+        """
+        kept = [one.name for one in SETTINGS if one.name in stored and not one.plugins]
+        return cls.of({name: stored[name] for name in kept} | changes)
+
+    @property
+    def sample_seed(self) -> int:
+        own = self.geometry.sample_seed
+        return self.analysis.seed if own is None else own
+
+    def stored(self) -> dict[str, Any]:
+        """Return, as JSON values, the settings that decide the result."""
+        groups = (vars(getattr(self, name)) for name in GROUPS if name != "machine")
+        return {name: storable(value) for group in groups for name, value in group.items()}
+
+
+GROUPS: dict[str, type[Options]] = get_type_hints(Settings)
+
+SETTINGS = tuple(setting for group in GROUPS.values() for setting in group.declared())
+
+PATH_SETTINGS = tuple(setting.name for setting in SETTINGS if setting.path)
+
+#: The column of ids, and the settings that could pass for a model if put under [models] by mistake.
+NOT_LABELS = ("sentence_id", "word_id", "surprisal", *PATH_SETTINGS)
+
+
+def names_in(*groups: type[Options]) -> list[str]:
+    return [setting.name for group in groups for setting in group.declared()]
+
+
+def check_names(values: Mapping[str, Any], *groups: type[Options]) -> None:
+    known = names_in(*groups)
+    for name in values:
+        if name not in known:
+            close = get_close_matches(name, known, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"There are {', '.join(known)}."
+            raise InputError(f"There is no setting {name!r} here. {hint}")
+
+
+def absolute(path: str | os.PathLike[str], folder: Path) -> str:
+    return os.path.normpath(folder / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+
+def locate(spec: Any, folder: Path) -> str:
+    """Make a spec absolute if it names something in `folder`. A name stays as it is."""
+    if not isinstance(spec, str | os.PathLike):
+        return FROM_PYTHON
+    if is_built_in(spec):
+        return str(spec)
+    text = os.fspath(spec)
+    file = text.rpartition(":")[0] or text  # arrays.npz:key
+    exists = any(os.path.exists(absolute(name, folder)) for name in (text, file))  # noqa: PTH110
+    return absolute(text, folder) if exists and text else text
+
+
+def with_absolute_paths(options: Mapping[str, Any], folder: Path | None = None) -> dict[str, Any]:
+    """Resolve the settings that are paths, from `folder` or else the working directory."""
+    folder, resolved = folder or Path.cwd(), dict(options)
+    for name, value in options.items():
+        if isinstance(value, str | os.PathLike) and value != FROM_PYTHON:
+            if name in PATH_SETTINGS:
+                resolved[name] = absolute(value, folder)
+            elif name == "surprisal" and value != NONE:
+                resolved[name] = locate(value, folder)
+    return resolved
+
+
+def split_covariates(options: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+    """Return settings that can be stored, and the covariates' path or DataFrame, if any."""
+    covariates = options.get("covariates")
+    if isinstance(covariates, pd.DataFrame):
+        return {**options, "covariates": FROM_PYTHON}, covariates
+    return dict(options), covariates

@@ -1,1 +1,0 @@
-"""Every setting of a study, as users give it and as a result stores it."""
