@@ -1,153 +1,187 @@
-"""Measure the error rates and the power of pooling five corpora, on real agreement.
+"""Measure the error rates and the power of pooling, on real agreement.
 
-Give result folders that share a model. They are cut into five corpora, which keep their agreement,
-texts and controls. Reading times are built from simulated word times, as in word_times.py.
+Give result folders. Each is cut into corpora, which keep their agreement, texts and controls. Their
+reading times are built from simulated word times.
 Run it from the repository's root: python -m benchmarks.pooling RESULT [RESULT ...]
 """
 
 import argparse
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import signal
 from threadpoolctl import threadpool_limits
 
 import horsa
-from benchmarks.word_times import Null, skipping, word_table, wrap_up
-from horsa.corpus.variables import ItemTable
-from horsa.inference.correlation import estimate
+from benchmarks.word_times import word_table
+from horsa.corpus.word_items import word_type
+from horsa.inference.dependence import Dependence, dependence
 from horsa.inference.effects import effects
+from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.pooling import Estimate, common_effect, holm
-from horsa.inference.ranked import Predictor, ranked_sets
-from horsa.inference.resampling import Resampling
-from horsa.inference.sample import take_sample
-from horsa.inference.sign_flips import max_test
-from horsa.inference.synthesis import synthesize
+from horsa.inference.pooling import holm
+from horsa.inference.ranked import ranked_sets
+from horsa.inference.synthesis import Evidence, pool, transfer
 from horsa.inference.targets import Target, make_targets
+from horsa.result.comparison.overlap import text_keys, type_keys
 
-ALPHA, CORPORA = 0.05, 5
-KEPT = ["sentence_id", "text", "n_words", "word_length", "log_frequency", "document"]
+ALPHA = 0.05
+STUDIES_AT_ONCE = 200
+
+#: Where each corpus starts and ends, as shares of the result's sentences.
+OTHER_TEXTS = tuple((k / 5, (k + 1) / 5) for k in range(5))
+SAME_TEXTS = ((0, 0.5),) * 3
+SOME_TEXTS = ((0, 0.3), (0, 0.3), (0.15, 0.45), (0.35, 0.7), (0.7, 1))
 
 
-@dataclass(frozen=True)
-class Corpus:
-    sentences: pd.DataFrame
-    #: A row per sentence, and a column per pair.
-    agreement: pd.DataFrame
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scenario:
-    null: Null = wrap_up
+    """How times arise. Sizes are standard deviations, in units of what a text gives each word."""
+
+    corpora: tuple[tuple[float, float], ...] = OTHER_TEXTS
+    #: What is left of the readers' own noise in a word's mean.
+    readers: float = 0.7
+    types: float = 0.45
+    shares_types: bool = True
     #: The partial correlation that the first pair is given, and its SD over corpora.
     link: float = 0
     spread: float = 0
-    #: Cut each corpus into so many documents, which differ in their times.
-    documents: int | None = None
 
 
 SCENARIOS = {
-    "no link": Scenario(),
-    "no link; skips, 12 readers": Scenario(null=skipping),
-    "no link; 10 documents each": Scenario(documents=10),
-    "one pair at −0.12": Scenario(link=-0.12),
-    "one pair at 0 ± 0.1 by corpus": Scenario(spread=0.1),
+    "other texts, no shared effect": Scenario(shares_types=False),
+    "other texts, shared word types": Scenario(),
+    "three groups read the same texts": Scenario(corpora=SAME_TEXTS),
+    "the same, with noisy readers": Scenario(corpora=SAME_TEXTS, readers=3),
+    "five corpora share some texts": Scenario(corpora=SOME_TEXTS),
+    "a link; no shared effect": Scenario(shares_types=False, link=-0.1),
+    "a link; the same texts": Scenario(corpora=SAME_TEXTS, link=-0.1),
+    "a link of 0 ± 0.1 by corpus": Scenario(corpora=SOME_TEXTS, spread=0.1),
 }
 
 
-def cut_into_corpora(results: Sequence[horsa.Result]) -> list[Corpus]:
-    """Halve the largest until there are five."""
-    pairs = [p for p in results[0].pairs["pair"] if all(p in r.agreement for r in results)]
-    parts = [Corpus(r.sentences.filter(KEPT), r.agreement[pairs]) for r in results]
-    while len(parts) < CORPORA:
-        *parts, largest = sorted(parts, key=lambda part: len(part.sentences))
-        for rows in np.array_split(np.arange(len(largest.sentences)), 2):
-            tables = largest.sentences, largest.agreement
-            parts.append(Corpus(*(table.iloc[rows].reset_index(drop=True) for table in tables)))
-    return parts
+def item_times(
+    inputs: Inputs, scenario: Scenario, studies: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield studies × items for each corpus. What a text gives is the same for all its readers."""
+    table, by_word = inputs.items.table, inputs.items.unit == "word"
+    words = word_table(table["word" if by_word else "text"])
+    items = words["sentence"].to_numpy()
+
+    def drawn_for(groups: pd.Series) -> np.ndarray:
+        codes, levels = pd.factorize(groups)
+        return rng.normal(size=(studies, len(levels)))[:, codes]
+
+    def noise() -> np.ndarray:
+        return signal.lfilter([0.9], [1, -0.4], rng.normal(size=(studies, len(words))))
+
+    text = noise() + 0.3 * drawn_for(table["sentence_id"].iloc[items])
+    if "document" in table:
+        text += 0.15 * drawn_for(table["document"].iloc[items])
+    lexical = (0.12 * words["letters"] - 0.2 * words["zipf"]).to_numpy()
+    types = words["word"].map(word_type)
+    shared = drawn_for(types)
+    starts = np.flatnonzero(np.diff(items, prepend=-1))
+    for _ in scenario.corpora:
+        own = lexical + scenario.types * (shared if scenario.shares_types else drawn_for(types))
+        spilling = signal.lfilter([1, 0.5, 0.25] if by_word else [1], [1], own)
+        times = 300 + 40 * (spilling + text + scenario.readers * noise())
+        yield np.add.reduceat(times, starts, axis=1) / np.bincount(items)
 
 
-def simulated_targets(
-    corpus: Corpus, scenario: Scenario, studies: int, rng: np.random.Generator
-) -> list[Target]:
-    """Return one target for each study: the sentences' mean times per word."""
-    sentences, words = corpus.sentences, word_table(corpus.sentences["text"])
-    sums = [np.bincount(words["sentence"], scenario.null(words, rng)) for _ in range(studies)]
-    times = np.array(sums) / sentences["n_words"].to_numpy()
-    if scenario.documents:
-        document = np.arange(len(sentences)) * scenario.documents // len(sentences)
-        sentences = sentences.assign(document=document.astype(str))
-        times *= rng.lognormal(0, 0.07, (studies, scenario.documents))[:, document]
-    table = ItemTable.describe("sentence", sentences.assign(time=times[0]))
-    (target,) = make_targets(take_sample(table), ["time"], AnalysisOptions())
+def part_of(inputs: Inputs, start: float, end: float) -> Inputs:
+    ids = inputs.items.table["sentence_id"].unique()
+    kept = ids[round(start * len(ids)) : round(end * len(ids))]
+    return replace(inputs, excluded_sentences=set(ids) - set(kept))
 
-    first = Predictor("first", corpus.agreement.iloc[:, 0].to_numpy())
-    (ranked,) = ranked_sets([first], [target])
-    links = rng.normal(scenario.link, scenario.spread, (studies, 1))
+
+def as_targets(corpus: Inputs, times: np.ndarray, links: np.ndarray) -> list[Target]:
+    """Return a target for each study, with its link planted in the first pair."""
+    measure = corpus.items.having("measure")[0]
+    (target,) = make_targets(corpus.sample, [measure], AnalysisOptions())
+    times = np.where(np.isnan(target.values), np.nan, times[:, corpus.sample.rows[0]])
+    (ranked,) = ranked_sets(corpus.predictors(corpus.agreement)[:1], [target])
     noise = np.linalg.norm(ranked.design.residuals(times[:, ranked.rows]), axis=1, keepdims=True)
     times[:, ranked.rows] += links / np.sqrt(1 - links**2) * noise * ranked.unexplained(ranked.x)
     return [replace(target, name=str(study), values=own) for study, own in enumerate(times)]
 
 
-def rates(corpora: Sequence[Corpus], scenario: Scenario, studies: int) -> pd.Series:
+def simulated(inputs: Inputs, scenario: Scenario, studies: int, seed: int) -> Evidence:
+    """Return many studies as one, in which they are the targets."""
+    rng, tables, errors = np.random.default_rng([13, seed]), [], []
+    each = zip(scenario.corpora, item_times(inputs, scenario, studies, rng), strict=True)
+    for number, (span, times) in enumerate(each):
+        corpus = part_of(inputs, *span)
+        targets = as_targets(
+            corpus, times, rng.normal(scenario.link, scenario.spread, (studies, 1))
+        )
+        pairs = corpus.predictors(corpus.agreement)
+        table, own = effects(pairs, targets, text_keys(corpus), type_keys(corpus))
+        tables.append(table.assign(corpus=str(number), model="M", kind="pair"))
+        errors.append(own)
+    every = pd.concat(tables, ignore_index=True)
+    return Evidence(every, dependence(errors))
+
+
+def as_independent(evidence: Evidence) -> Evidence:
+    codes, corpora = pd.factorize(evidence.effects["corpus"])
+    apart = np.eye(len(corpora))
+    return replace(evidence, dependence=Dependence(apart[codes], apart))
+
+
+def passing(pooled: pd.DataFrame) -> float:
+    """The studies were pooled as one, so Holm's correction is made here, for each."""
+    studies = pooled[pooled["method"] == "common"].groupby("target")["p"]
+    return np.mean([holm(p.to_numpy()).min() < ALPHA for _, p in studies])
+
+
+def outcomes(evidence: Evidence, truth: float) -> dict[str, float]:
     """Return the share of studies in which each thing happens."""
-    rng, parts, alone = np.random.default_rng(13), [], []
-    for number, corpus in enumerate(corpora):
-        pairs = [Predictor(name, column.to_numpy()) for name, column in corpus.agreement.items()]
-        targets = simulated_targets(corpus, scenario, studies, rng)
-        parts.append(effects(pairs, targets).assign(corpus=str(number), model="M", kind="pair"))
-        if scenario.link:
-            test = max_test(
-                pairs, targets, estimate(pairs, targets).rho, Resampling(count=199, seed=0)
-            )
-            alone.append(np.mean(np.nanmin(test.p, axis=0) <= ALPHA))
-    every, first = pd.concat(parts), corpora[0].agreement.columns[0]
-    # Ranks weaken a planted link a little, so its true size is what the corpora give on average.
-    truth = every.query("predictor == @first")["partial_rho"].mean() if scenario.link else 0
-    # One call pools all the studies, as its targets. So Holm's correction is made here, for each.
-    tables = synthesize(every, equivalence=0.1)
-    pooled = tables["pooled"]
-    own = pooled[pooled["predictor"] == first]
-    covers = ((own["ci_low"] <= truth) & (truth <= own["ci_high"])).groupby(own["method"]).mean()
-    z, se = (every[name].to_numpy().reshape(CORPORA, -1) for name in ("fisher_z", "se"))
-    textbook = common_effect(Estimate(z, se, np.full(z.shape, np.inf)))
+    pooled = pool(evidence)
+    first = pooled[(pooled["predictor"] == pooled["predictor"][0]) & (pooled["lag"] == 0)]
+    covers = ((first["ci_low"] <= truth) & (truth <= first["ci_high"])).groupby(first["method"])
+    return {
+        "taken as independent": passing(pool(as_independent(evidence))),
+        "a link passes": passing(pooled),
+        "transfer passes": np.mean(transfer(evidence)["p"] < ALPHA),
+        "Q passes": np.mean(first["p_q"] < ALPHA),
+        **{f"{method} covers": share for method, share in covers.mean().items()},
+    }
 
-    def holds(p: np.ndarray) -> float:
-        return np.mean([holm(study).min() < ALPHA for study in p.reshape(studies, -1)])
 
-    return pd.Series(
-        {
-            "holds": holds(pooled.loc[pooled["method"] == "common", "p"].to_numpy()),
-            "holds, weights taken as known": holds(textbook.p),
-            "best corpus alone": max(alone, default=np.nan),
-            "transfer passes": (tables["transfer"]["p"] < ALPHA).mean(),
-            **{f"{method} covers": share for method, share in covers.items()},
-        }
-    )
+def rates(inputs: Inputs, scenario: Scenario, studies: int) -> pd.Series:
+    sizes, found = np.diff([*range(0, studies, STUDIES_AT_ONCE), studies]), []
+    for seed, size in enumerate(sizes):
+        evidence = simulated(inputs, scenario, size, seed)
+        first = evidence.effects["predictor"][0]
+        own = evidence.effects[evidence.effects["predictor"] == first].query("lag == 0")
+        # Ranks weaken a planted link a little, so its true size is what corpora give on average.
+        truth = own["partial_rho"].mean() if scenario.link else 0
+        found.append(outcomes(evidence, truth))
+    return pd.DataFrame(found).apply(np.average, weights=sizes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+")
-    parser.add_argument("--studies", type=int, default=2000)
+    parser.add_argument("--studies", type=int, default=1000)
     options = parser.parse_args()
     warnings.simplefilter("ignore", horsa.HorsaWarning)
-    corpora = cut_into_corpora([horsa.load(folder) for folder in options.results])
-    sizes = ", ".join(str(len(corpus.sentences)) for corpus in corpora)
     error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies)
-    print(f"Corpora of {sizes} sentences, with {corpora[0].agreement.shape[1]} pairs.")
-    print(f"{options.studies:,} studies a row: a true 5% shows within {error:.1%} of it.\n")
-    for number, (name, scenario) in enumerate(SCENARIOS.items()):
-        with threadpool_limits(1):
-            found = rates(corpora, scenario, options.studies)
-        if not number:
-            print(f"| | {' | '.join(found.index)} |\n|{' --- |' * (len(found) + 1)}")
-        cells = ("" if np.isnan(rate) else f"{rate:.1%}" for rate in found)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print(f"{options.studies:,} studies a row: a true 5% shows within {error:.1%} of it.")
+    for folder in options.results:
+        inputs = horsa.load(folder).inputs()
+        title = f"{len(inputs.items.table):,} {inputs.items.unit}s, {len(inputs.pairs)} pairs"
+        for number, (name, scenario) in enumerate(SCENARIOS.items()):
+            with threadpool_limits(1):
+                found = rates(inputs, scenario, options.studies)
+            if not number:
+                print(f"\n| {title} | {' | '.join(found.index)} |\n|{' --- |' * (len(found) + 1)}")
+            print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in found)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ python studies/forest.py replication docs/replication.png
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,23 +31,17 @@ def with_interval(rows: pd.DataFrame, alpha: float) -> pd.DataFrame:
     return rows.assign(rho=np.tanh(z), low=np.tanh(z - half), high=np.tanh(z + half))
 
 
-def primary_test(results: dict[str, horsa.Result]) -> pd.DataFrame:
-    pooled = horsa.compare(results).pooled
-    pooled = pooled.query("method == 'common' and target == 'total_fixation' and lag == 0")
+def primary_test(pooled: pd.DataFrame) -> pd.DataFrame:
+    pooled = pooled.query("target == 'total_fixation' and lag == 0")
     return with_interval(pooled.set_index("predictor"), 0.05 / len(STUDIES))
-
-
-def untrained(result: horsa.Result) -> horsa.Result:
-    """Put the baseline's agreement in the model's place."""
-    agreement = result.baseline_agreement[result.agreement.columns]
-    return replace(result, agreement=agreement).analyze(targets="total_fixation", resamples=0)
 
 
 def estimates(folder: Path, predictor: str) -> pd.DataFrame:
     """Return a row for each corpus, the primary test, and that test of two other predictors."""
-    results = {name: horsa.load(folder / "corpora" / name) for name in CONFIRMATORY}
-    own, baseline = primary_test(results), {name: untrained(one) for name, one in results.items()}
-    rows = own.loc[predictor], primary_test(baseline).loc[predictor], own.loc["surprisal"]
+    found = horsa.compare({name: folder / "corpora" / name for name in CONFIRMATORY})
+    own = primary_test(found.pooled.query("method == 'common'"))
+    untrained = primary_test(found.baselines.query("baseline == 'untrained'"))
+    rows = own.loc[predictor], untrained.loc[predictor], own.loc["surprisal"]
     pooled = pd.DataFrame(rows, index=list(POOLED))
     each = pd.read_csv(folder / "effects.csv")
     each = each[(each["predictor"] == predictor) & each["target"].isin(TIMES) & (each["lag"] == 0)]

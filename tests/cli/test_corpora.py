@@ -123,6 +123,26 @@ def test_a_later_failure_loses_none_of_the_others(empty_cache):
     assert set(found.findings["k"]) == {3}
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::horsa.HorsaWarning")
+def test_a_broken_off_rerun_leaves_the_comparison_true_to_itself(capsys):
+    def stop(stage, done, total):
+        if stage == "../second: Statistics":
+            raise KeyboardInterrupt
+
+    first = horsa.run_corpora("study.toml")
+    with pytest.raises(KeyboardInterrupt):
+        horsa.run_corpora("study.toml", normalize="length", progress=stop)
+
+    assert main(["report", "out"]) == 0
+    assert "first has changed since it was pooled" in capsys.readouterr().out
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "corpora/second/report.html" in page
+    assert "corpora/first/report.html" not in page
+    again = horsa.run_corpora("out/study.toml")
+    pd.testing.assert_frame_equal(again.pooled, first.pooled)
+
+
 def test_a_users_own_folder_named_corpora_is_left_alone(capsys):
     Path("mine/corpora/dundee").mkdir(parents=True)
     Path("mine/corpora/dundee/data.txt").touch()

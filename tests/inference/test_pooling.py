@@ -9,10 +9,11 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.pooling import Corpus, Scenario, rates
-from horsa.inference.pooling import Estimate, common_effect, holm
-from horsa.inference.synthesis import synthesize
-from tests.studies import WORDS
+import horsa
+from benchmarks.pooling import SAME_TEXTS, SOME_TEXTS, Scenario, rates
+from horsa.inference.dependence import Dependence
+from horsa.inference.pooling import Effects, common_effect, heterogeneity, holm, random_effects
+from horsa.inference.synthesis import Evidence, synthesize
 
 METAFOR = """
 d <- read.csv(file("stdin"))
@@ -25,7 +26,7 @@ for (own in split(d, d$predictor)) for (method in c("EE", "REML")) {
 """
 
 
-def effects(z, se=0.03, df=np.inf, target="time"):
+def effects(z, se=0.03, df=np.inf, target="time", ceiling=np.nan):
     """`z` is corpora × pairs, with NaN where a corpus lacks a pair."""
     z = np.array(z, float)
     corpus, pair = np.indices(z.shape).reshape(2, -1)
@@ -33,8 +34,23 @@ def effects(z, se=0.03, df=np.inf, target="time"):
         {"corpus": [f"c{k}" for k in corpus], "predictor": [f"p{k}" for k in pair]}
     )
     table = table.assign(fisher_z=z.ravel(), se=np.broadcast_to(se, z.shape).ravel(), df=df)
-    table = table.assign(target=target, model="M", kind="pair", lag=0, n=100)
+    table = table.assign(target=target, model="M", kind="pair", lag=0, n=100, lacks=None)
+    table = table.assign(ceiling=np.broadcast_to(ceiling, len(z))[corpus])
     return table.assign(partial_rho=np.tanh(table["fisher_z"])).dropna(subset="fisher_z")
+
+
+def tables(given):
+    """Pool independent corpora."""
+    codes, names = pd.factorize(given["corpus"])
+    apart = np.eye(len(names))
+    return synthesize(Evidence(given, Dependence(apart[codes], apart)), 0.1, {})
+
+
+def correlated(z, se, df=np.inf, correlation=0.0, overlap=0.0):
+    k, shape = len(z), (len(z), *np.shape(z))
+    matrices = (np.where(np.eye(k), 1, value)[..., None] for value in (correlation, overlap))
+    arrays = np.broadcast_arrays(z, se, df)
+    return Effects(*arrays, *(np.broadcast_to(matrix, shape) for matrix in matrices))
 
 
 def has_metafor():
@@ -57,7 +73,7 @@ def test_both_models_equal_metafor():
     numbers = ["rho", "ci_low", "ci_high", "p", "tau2", "q", "p_q", "i2"]
     expected = pd.read_csv(io.StringIO(done.stdout), sep=r"\s+", names=["pair", "method", *numbers])
 
-    pooled = synthesize(given, 0.1)["pooled"].sort_values(["predictor", "method"])
+    pooled = tables(given)["pooled"].sort_values(["predictor", "method"])
 
     assert pooled["k"].tolist()[::2] == [2, 3, 7, 7, 7, 4, 7, 7, 7]
     assert (expected["tau2"] > 0.001).sum() > 3
@@ -75,7 +91,7 @@ def test_noisy_standard_errors_do_not_make_the_far_tail_liberal():
     rng, shape = np.random.default_rng(2), (5, 100_000)
     z, se = rng.normal(size=shape), np.sqrt(rng.chisquare(9, shape) / 9)
     allowing, textbook = (
-        np.mean(common_effect(Estimate(z, se, np.full(shape, df))).p < 0.002) for df in (9, np.inf)
+        np.mean(common_effect(correlated(z, se, df)).p < 0.002) for df in (9, np.inf)
     )
     assert 0.001 < allowing < 0.0035
     assert textbook > 0.01
@@ -86,23 +102,80 @@ def test_statuses_follow_from_the_corrected_test_and_the_bound():
         [
             effects([[-0.1, 0.01], [-0.1, 0]], target="linked"),
             effects([[0.01, 0], [0.01, -0.01]], target="flat"),
-            effects([[0.05, 0], [0.05, 0]], target="unclear"),
+            effects([[0.05, 0], [0.05, 0]], 0.05, target="unclear"),
             effects([[0.9, 0.9]], target="alone"),
         ]
     )
-    found = synthesize(given, 0.1)["findings"].set_index("target")
+    found = tables(given)["findings"].set_index("target")
     assert found["status"].tolist() == ["holds", "ruled_out", "inconclusive", "untested"]
     se = 0.03 / np.sqrt(2)
     assert found.loc["linked", "p"] == pytest.approx(6 * 2 * stats.norm.sf(0.1 / se))
-    assert found.loc["flat", "bound"] == pytest.approx(
-        np.tanh(0.01 + stats.norm.isf(0.05 / 12) * se)
-    )
+    assert found.loc["flat", "bound"] == pytest.approx(np.tanh(0.01 + stats.norm.isf(0.05) * se))
     assert found.loc["alone", "reason"] == "only c0 has it"
+
+
+def test_noisy_times_rule_less_out():
+    z, se = [[0.01], [0.01]], [[0.02], [0.04]]
+    ceilings = {"none": np.nan, "high": 0.9, "low": [0.2, 0.5], "some": [0.1, np.nan], "noise": 0}
+    given = pd.concat(effects(z, se, target=name, ceiling=own) for name, own in ceilings.items())
+
+    found = tables(given)["findings"]
+
+    bound = np.tanh(0.01 + stats.norm.isf(0.05) * (0.02**-2 + 0.04**-2) ** -0.5)
+    np.testing.assert_allclose(found["bound"], bound)
+    expected = [np.nan, bound / 0.9, bound / 0.26, bound / 0.28, 1]
+    np.testing.assert_allclose(found["corrected_bound"], expected)
+    assert found["status"].tolist() == ["ruled_out"] * 2 + ["inconclusive"] * 3
+
+
+def test_a_findings_interval_excludes_0_exactly_when_it_passes():
+    sizes = [*[0.3] * 30, *np.linspace(0.04, 0.075, 30)]
+    given = pd.concat(effects([[z], [z]], target=str(k)) for k, z in enumerate(sizes))
+
+    found = tables(given)["findings"]
+
+    assert 35 < (found["p"] < 0.05).sum() < 60
+    assert ((found["ci_low"] > 0) == (found["p"] < 0.05)).all()
+
+
+def test_a_link_is_provisional_if_a_corpus_that_enters_it_lacks_a_guard():
+    def finding(se):
+        given = effects([[-0.2]] * 3, se).assign(lacks=[[], ["no x"], ["no x", "no y"]])
+        return tables(given)["findings"].loc[0, ["status", "reason"]].tolist()
+
+    assert finding(0.03) == ["provisional", "no x (in c1, c2); no y (in c2)"]
+    assert finding([[0.03], [0.03], [np.nan]]) == ["provisional", "no x (in c1)"]
+
+
+def test_heterogeneity_is_tested_as_in_welchs_anova():
+    rng = np.random.default_rng(5)
+    groups = [rng.normal(mean, sd, n) for mean, sd, n in ((0, 1, 8), (1, 2, 12), (0.5, 1, 30))]
+    corpora = correlated(*np.array([[[g.mean(), stats.sem(g), len(g) - 1] for g in groups]]).T)
+
+    found = heterogeneity(corpora, common_effect(corpora))["p_q"]
+
+    np.testing.assert_allclose(found, stats.f_oneway(*groups, equal_var=False).pvalue)
+
+
+def test_copies_of_a_corpus_are_worth_one():
+    found = common_effect(correlated([[0.1], [0.1]], 0.05, 1e6, correlation=1, overlap=1))
+    np.testing.assert_allclose([found.z, found.se, found.df], [[0.1], [0.05], [1e6]], rtol=1e-5)
+
+
+def test_every_model_allows_for_shared_errors():
+    rng, se = np.random.default_rng(4), np.array([[0.03], [0.04], [0.05], [0.04]])
+    z = se * (np.sqrt(0.6) * rng.normal(size=4000) + np.sqrt(0.4) * rng.normal(size=(4, 4000)))
+    corpora = correlated(z, se, correlation=0.6)
+    common = common_effect(corpora)
+
+    assert np.mean(common.p < 0.05) == pytest.approx(0.05, abs=0.01)
+    assert np.mean(heterogeneity(corpora, common)["p_q"] < 0.05) == pytest.approx(0.05, abs=0.015)
+    assert np.mean(random_effects(corpora)[0].se ** 2) == pytest.approx(common.z.var(), rel=0.15)
 
 
 def test_a_corpus_has_no_say_in_the_pair_that_is_tested_on_it():
     z = [[0.9, -0.02, 0], [0, 0.2, 0], [0, 0.2, 0.1]]
-    found = synthesize(effects(z, df=20), 0.1)["transfer"]
+    found = tables(effects(z, df=20))["transfer"]
     assert found["predictor"].tolist() == ["p1", "p0", "p0"]
     first = found.iloc[0]
     assert first["rho_elsewhere"] == pytest.approx(np.tanh(0.2))
@@ -110,34 +183,59 @@ def test_a_corpus_has_no_say_in_the_pair_that_is_tested_on_it():
     assert not first["same_sign"]
 
 
+def invented(unit):
+    """A word's vectors are close to its type's, and the types' frequencies follow Zipf's law."""
+    rng, (sentences, length) = (
+        np.random.default_rng(3),
+        {"word": (400, 12), "sentence": (750, 6)}[unit],
+    )
+    vocabulary = np.array(["".join(rng.choice(list("aeiklmnorst"), 6)) for _ in range(1000)])
+    zipf = 1 / np.arange(1, 1001)
+    types, row = (
+        rng.choice(1000, sentences * length, p=zipf / zipf.sum()),
+        np.arange(sentences * length),
+    )
+    table = pd.DataFrame({"document": row // (4 * length), "sentence_id": row // length})
+    table = table.assign(word=vocabulary[types], total_fixation=rng.integers(150, 300, len(row)))
+    layers = (rng.normal(size=(1000, 8)) + 0.7 * rng.normal(size=(3, 1000, 8)))[:, types]
+    layers += rng.normal(0, 0.4, layers.shape)
+    if unit == "sentence":
+        layers = rng.normal(size=(3, sentences, 8)).cumsum(axis=0)
+    return horsa.run(table, {"V": layers}, unit=unit, features="none", resamples=0).inputs()
+
+
 @pytest.fixture(scope="module")
-def corpora():
-    """Five corpora whose four pairs follow sentence length and one another."""
-    rng, made = np.random.default_rng(3), []
-    for _ in range(5):
-        lengths = rng.integers(4, 16, 150)
-        texts = [" ".join(rng.choice(WORDS, n)) for n in lengths]
-        letters = [len(text.replace(" ", "")) for text in texts] / lengths
-        table = {"sentence_id": np.arange(150).astype(str), "text": texts}
-        sentences = pd.DataFrame(table | {"n_words": lengths, "word_length": letters})
-        shared = np.log(lengths) + rng.normal(0, 0.1, 150)
-        agreement = {name: shared + rng.normal(0, 0.2, 150) for name in "abcd"}
-        made.append(Corpus(sentences, pd.DataFrame(agreement)))
-    return made
+def inputs():
+    return {unit: invented(unit) for unit in ("sentence", "word")}
 
 
 @pytest.mark.slow
-def test_without_a_link_the_error_rates_are_as_stated(corpora):
-    found = rates(corpora, Scenario(documents=10), 600)
-    assert 0.015 < found["holds"] < 0.07
-    assert 0.03 < found["transfer passes"] < 0.065
-    assert 0.93 < found["common covers"] < 0.98
-    assert 0.92 < found["random covers"] < 0.98
+@pytest.mark.filterwarnings("ignore::horsa.HorsaWarning")
+@pytest.mark.parametrize(
+    ("unit", "scenario", "shares_errors"),
+    [
+        ("sentence", Scenario(), False),
+        ("sentence", Scenario(corpora=SAME_TEXTS), True),
+        ("sentence", Scenario(corpora=SOME_TEXTS), True),
+        ("word", Scenario(shares_types=False), False),
+        ("word", Scenario(), True),
+        ("word", Scenario(corpora=SAME_TEXTS), True),
+    ],
+)
+def test_without_a_link_the_error_rates_are_as_stated(inputs, unit, scenario, shares_errors):
+    found = rates(inputs[unit], scenario, 400)
+    assert (found["taken as independent"] > 0.075) == shares_errors
+    assert 0 < found["a link passes"] < 0.07
+    assert 0.02 < found["transfer passes"] < 0.07
+    assert 0.01 < found["Q passes"] < 0.08
+    assert 0.93 < found["common covers"] < 0.99
+    assert found["random covers"] > 0.92
 
 
 @pytest.mark.slow
-def test_a_link_too_weak_for_any_corpus_is_found_when_they_are_pooled(corpora):
-    found = rates(corpora, Scenario(link=-0.15), 150)
-    assert 0.1 < found["best corpus alone"] < 0.4
-    assert 0.75 < found["holds"] < 0.98
-    assert 0.9 < found["common covers"] < 0.995
+@pytest.mark.filterwarnings("ignore::horsa.HorsaWarning")
+@pytest.mark.parametrize(("unit", "link"), [("sentence", -0.12), ("word", -0.09)])
+def test_the_allowance_costs_independent_corpora_little_power(inputs, unit, link):
+    found = rates(inputs[unit], Scenario(shares_types=False, link=link), 200)
+    assert 0.4 < found["taken as independent"] < 0.98
+    assert found["a link passes"] > found["taken as independent"] - 0.1

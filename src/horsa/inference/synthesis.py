@@ -1,15 +1,34 @@
-"""From the effects of several corpora to the tables `pooled`, `transfer` and `findings`."""
+"""From the effects of several corpora to the tables of their comparison."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, RULED_OUT, UNTESTED, Row
+from horsa.inference.dependence import Dependence
+from horsa.inference.findings import (
+    ALPHA,
+    HOLDS,
+    INCONCLUSIVE,
+    PROVISIONAL,
+    RULED_OUT,
+    UNTESTED,
+    Row,
+)
 from horsa.inference.max_test import POWER
-from horsa.inference.pooling import Estimate, common_effect, heterogeneity, holm, random_effects
+from horsa.inference.pooling import (
+    Effects,
+    Estimate,
+    common_effect,
+    heterogeneity,
+    holm,
+    holm_level,
+    random_effects,
+)
 from horsa.inference.tables import COLUMNS as RESULT_COLUMNS
 
 COMMON, RANDOM = "common", "random"
@@ -24,13 +43,13 @@ def _numbers(*names: str) -> dict[str, str]:
 
 
 COLUMNS: Mapping[str, Mapping[str, str]] = {
-    # `measure` is the corpus's own column for the target.
+    # `measure` is the corpus's own column for the target, and `ceiling` its partial noise ceiling.
     "effects": {
         "corpus": "str",
         **_KEYS,
         "measure": "str",
         "n": "int64",
-        **_numbers("partial_rho", "fisher_z", "se", "df"),
+        **_numbers("partial_rho", "fisher_z", "se", "df", "ceiling"),
     },
     "pooled": {
         **_KEYS,
@@ -51,19 +70,42 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "same_sign": "bool",
     },
     "findings": {**RESULT_COLUMNS["findings"], "k": "int64"},
+    # The common effect of each predictor under a baseline, over the corpora in which that ran.
+    "baselines": {
+        "baseline": "str",
+        **_KEYS,
+        "k": "int64",
+        "n": "int64",
+        **_numbers("rho", "ci_low", "ci_high", "p", "fisher_z", "se", "df"),
+    },
 }
 
 
-def synthesize(effects: pd.DataFrame, equivalence: float) -> dict[str, pd.DataFrame]:
-    """Return every table of a comparison, given the rows of `effects`."""
-    effects = _typed("effects", effects)
-    usable = effects.dropna(subset="se")
-    pooled = _pool(usable)
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Rows of `effects`, corpus by corpus, and how their errors depend on one another."""
+
+    effects: pd.DataFrame
+    dependence: Dependence
+
+    @cached_property
+    def usable(self) -> pd.DataFrame:
+        """Those with a standard error. The index and `code` are their places in `dependence`."""
+        effects = typed("effects", self.effects)
+        return effects.assign(code=pd.factorize(effects["corpus"])[0]).dropna(subset="se")
+
+
+def synthesize(
+    evidence: Evidence, equivalence: float, baselines: Mapping[str, Evidence]
+) -> dict[str, pd.DataFrame]:
+    """Return every table of a comparison. The effects list their lacking guards under `lacks`."""
+    pooled = pool(evidence)
     return {
-        "effects": effects,
+        "effects": typed("effects", evidence.effects),
         "pooled": pooled,
-        "transfer": _typed("transfer", _transfer(usable)),
-        "findings": _typed("findings", _findings(effects, pooled, equivalence)),
+        "transfer": transfer(evidence),
+        "findings": typed("findings", _findings(evidence.effects, pooled, equivalence)),
+        "baselines": typed("baselines", _baselines(baselines)),
     }
 
 
@@ -72,21 +114,30 @@ def estimate_of(rows: pd.DataFrame) -> Estimate:
     return Estimate(*(rows[name].to_numpy() for name in ("fisher_z", "se", "df")))
 
 
-def _typed(name: str, rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
+def typed(name: str, rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
+    """Give rows the columns, order and types of the named table. What they lack is missing."""
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
     frame = frame.reindex(columns=list(COLUMNS[name]))
     return frame.astype(dict(COLUMNS[name])).reset_index(drop=True)
 
 
-def _by_corpora(effects: pd.DataFrame, fewest: int) -> Iterator[tuple[pd.DataFrame, Estimate]]:
-    """Yield the predictors that the same number of corpora have, and those corpora's effects."""
+def _by_corpora(
+    effects: pd.DataFrame, dependence: Dependence, fewest: int
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Effects]]:
+    """Yield the predictors that the same number of corpora have, their rows, and their effects."""
     groups = effects.groupby(["target", "predictor", "lag"], sort=False)
     effects = effects.assign(
         place=groups.ngroup(), k=groups["n"].transform("size"), n=groups["n"].transform("sum")
     )
     for k, rows in effects[effects["k"] >= fewest].sort_values("place", kind="stable").groupby("k"):
-        arrays = (rows[name].to_numpy().reshape(-1, k).T for name in ("fisher_z", "se", "df"))
-        yield rows.iloc[::k][[*_KEYS, "place", "k", "n"]], Estimate(*arrays)
+        columns = rows.index, rows["code"], rows["fisher_z"], rows["se"], rows["df"]
+        places, codes, z, se, df = (column.to_numpy().reshape(-1, k).T for column in columns)
+        # Each of two corpora estimates their correlation in its own clusters.
+        correlation = dependence.correlation[places[:, np.newaxis], codes]
+        correlation = (correlation + correlation.swapaxes(0, 1)) / 2
+        overlap = dependence.overlap[codes[:, np.newaxis], codes]
+        keys = rows.iloc[::k][[*_KEYS, "place", "k", "n"]]
+        yield keys, rows, Effects(z, se, df, correlation, overlap)
 
 
 def _described(one: Estimate) -> dict[str, Any]:
@@ -95,33 +146,48 @@ def _described(one: Estimate) -> dict[str, Any]:
     return {"rho": np.tanh(one.z), "ci_low": low, "ci_high": high, "p": one.p, **scale}
 
 
-def _pool(effects: pd.DataFrame) -> pd.DataFrame:
+def pool(evidence: Evidence) -> pd.DataFrame:
     parts = []
-    for keys, corpora in _by_corpora(effects, fewest=2):
+    for keys, _, corpora in _by_corpora(evidence.usable, evidence.dependence, fewest=2):
         common, (random, tau2) = common_effect(corpora), random_effects(corpora)
         keys = keys.assign(**heterogeneity(corpora, common))
         parts.append(keys.assign(method=COMMON, **_described(common)))
         parts.append(keys.assign(method=RANDOM, tau2=tau2, **_described(random)))
     if not parts:
-        return _typed("pooled", ())
-    pooled = _typed("pooled", pd.concat(parts).sort_values(["place", "method"]))
+        return typed("pooled", ())
+    pooled = typed("pooled", pd.concat(parts).sort_values(["place", "method"]))
     deciding = pooled["method"] == COMMON
     pooled.loc[deciding, "p_holm"] = holm(pooled.loc[deciding, "p"].to_numpy())
     return pooled
 
 
-def _transfer(effects: pd.DataFrame) -> Iterator[Row]:
+def _baselines(baselines: Mapping[str, Evidence]) -> Iterator[Row]:
+    for kind, evidence in baselines.items():
+        for keys, _, corpora in _by_corpora(evidence.usable, evidence.dependence, fewest=1):
+            pooled = keys.assign(baseline=kind, **_described(common_effect(corpora)))
+            yield from pooled.to_dict("records")
+
+
+def transfer(evidence: Evidence) -> pd.DataFrame:
     """Choose a pair without a corpus, so that its test on that corpus needs no correction."""
-    pairs = effects[effects["kind"] == PAIR]
-    for corpus, own in pairs.groupby("corpus", sort=False):
-        others = [
-            keys[list(_KEYS)].assign(rho_elsewhere=np.tanh(one.z), strength=np.abs(one.z) / one.se)
-            for keys, corpora in _by_corpora(pairs[pairs["corpus"] != corpus], fewest=1)
-            for one in [common_effect(corpora)]
-        ]
+    return typed("transfer", _transferred(evidence))
+
+
+def _transferred(evidence: Evidence) -> Iterator[Row]:
+    pairs, dependence = evidence.usable[evidence.usable["kind"] == PAIR], evidence.dependence
+    for code, own in pairs.groupby("code"):
+        others = []
+        for keys, rows, corpora in _by_corpora(pairs[pairs["code"] != code], dependence, fewest=1):
+            one = common_effect(corpora)
+            each = dependence.correlation[rows.index, code].reshape(len(keys), -1).T
+            shared = np.sum(each * corpora.weights * corpora.se, axis=0) / one.se
+            found = {"rho_elsewhere": np.tanh(one.z), "t": one.z / one.se, "shared": shared}
+            others.append(keys[list(_KEYS)].assign(**found))
         if not others:
             continue
         both = own.merge(pd.concat(others), on=list(_KEYS))
+        # What the others share with this corpus's error must have no say in the choice.
+        both["strength"] = (both["t"] - both["shared"] * both["fisher_z"] / both["se"]).abs()
         chosen = both.loc[both.groupby(["target", "model"], sort=False)["strength"].idxmax()]
         same_sign = chosen["partial_rho"] * chosen["rho_elsewhere"] > 0
         tested = chosen.assign(**_described(estimate_of(chosen)), same_sign=same_sign)
@@ -130,8 +196,7 @@ def _transfer(effects: pd.DataFrame) -> Iterator[Row]:
 
 def _findings(effects: pd.DataFrame, pooled: pd.DataFrame, equivalence: float) -> Iterator[Row]:
     family = pooled[pooled["method"] == COMMON]
-    # Bonferroni's intervals hold for the whole family at once, as Holm's first step does.
-    level = ALPHA / max(len(family), 1)
+    level = holm_level(family["p_holm"].to_numpy(), ALPHA)
     for (target, model), rows in effects.groupby(["target", "model"], sort=False):
         row: Row = {"target": target, "model": model, "alpha": ALPHA}
         own = family[(family["target"] == target) & (family["model"] == model)]
@@ -139,25 +204,50 @@ def _findings(effects: pd.DataFrame, pooled: pd.DataFrame, equivalence: float) -
             nothing = {"n": 0, "k": 0, "lag": 0, "signs_differ": False}
             yield row | nothing | {"status": UNTESTED, "reason": _why_untested(rows)}
             continue
+        entering = rows.dropna(subset="se")
         found, rho = estimate_of(own), own["rho"].to_numpy()
         passing, (low, high) = own["p_holm"].to_numpy() < ALPHA, found.interval(level)
         best = int(np.argmax(passing + np.abs(rho)))
-        bound = np.maximum(-low, high).max()
-        status = RULED_OUT if bound < equivalence else INCONCLUSIVE
+        row |= _bounds(own, entering)
+        if passing.any():
+            reason = _lacking(entering)
+            row |= {"status": PROVISIONAL if reason else HOLDS, "reason": reason or None}
+        else:
+            is_small = np.fmax(row["bound"], row["corrected_bound"]) < equivalence
+            row["status"] = RULED_OUT if is_small else INCONCLUSIVE
         needed = (
             scipy.stats.t.isf(level / 2, found.df) + scipy.stats.t.ppf(POWER, found.df)
         ) * found.se
         yield row | {
             **own.iloc[best][["predictor", "lag", "n", "k"]],
-            "status": HOLDS if passing.any() else status,
             "partial_rho": rho[best],
             "p": own["p_holm"].iloc[best],
             "ci_low": low[best],
             "ci_high": high[best],
-            "bound": bound,
             "detectable": np.tanh(np.median(needed)),
             "signs_differ": bool((rho[passing] * rho[best] < 0).any()),
         }
+
+
+def _bounds(pooled: pd.DataFrame, effects: pd.DataFrame) -> Row:
+    """To show that every predictor is small, its two one-sided tests need no correction."""
+    low, high = estimate_of(pooled).interval(2 * ALPHA)
+    bounds, corrected = np.maximum(-low, high), np.nan
+    if effects["ceiling"].notna().any():
+        # Noise shrinks each corpus's effect by its ceiling, and so their mean by the ceilings'.
+        weights = effects["se"] ** -2
+        sums = effects.assign(weight=weights, ceiling=weights * effects["ceiling"].fillna(1))
+        sums = sums.groupby(["predictor", "lag"])[["weight", "ceiling"]].sum()
+        ceilings = pooled.join(sums, on=["predictor", "lag"]).eval("ceiling / weight")
+        corrected = (bounds / np.maximum(ceilings, bounds)).max()
+    return {"bound": bounds.max(), "corrected_bound": corrected}
+
+
+def _lacking(effects: pd.DataFrame) -> str:
+    """Name each lacking guard, and the corpora that lack it."""
+    lacks = effects.drop_duplicates("corpus").explode("lacks").dropna(subset="lacks")
+    by_guard = lacks.groupby("lacks", sort=False)["corpus"]
+    return "; ".join(f"{guard} (in {', '.join(corpora)})" for guard, corpora in by_guard)
 
 
 def _why_untested(rows: pd.DataFrame) -> str:

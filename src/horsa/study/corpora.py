@@ -139,6 +139,7 @@ def _design(checked: CheckedStudy) -> Design:
         layers=analysis.layers,
         pairs=analysis.pairs,
         surprisal=surprisal and surprisal.partition("@")[0],
+        strict_first_pass=bool(checked.corpus.provenance["strict_first_pass"]),
     )
 
 

@@ -4,46 +4,56 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, RULED_OUT, UNTESTED
+from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.inference.synthesis import COMMON, FEATURE
-from horsa.report.comparison.rows import shown, shown_findings, target_label
+from horsa.report.comparison.rows import PASSING, Shown, shown, shown_findings, target_label
 from horsa.report.notation import signed, signed_ends
 from horsa.report.targets import at_lag
 from horsa.report.verdict.compose import Section, Verdict
 from horsa.report.verdict.wording import p_value, rounded_up
 from horsa.result.comparison.comparison import Comparison
 
-_STATUSES = {HOLDS: "holds", RULED_OUT: "is ruled out", INCONCLUSIVE: "is inconclusive"}
+_STATUSES = {
+    HOLDS: "holds",
+    PROVISIONAL: "is provisional",
+    RULED_OUT: "is ruled out",
+    INCONCLUSIVE: "is inconclusive",
+}
+_BASELINES = {"untrained": "an untrained network", "shuffled": "the model on shuffled words"}
 
 
 def conclusion(comparison: Comparison) -> Verdict:
     findings = comparison.findings
-    tested, holding = (
-        findings[rows] for rows in (findings["status"] != UNTESTED, findings["status"] == HOLDS)
-    )
+    tested = findings[findings["status"] != UNTESTED]
+    origin = {"Where these numbers come from": _origin(comparison)}
     if tested.empty:
         text = "No finding is claimed: no two corpora have enough data on one measure and pair."
-        sections = _sections({"Not pooled": _untested(comparison)})
+        sections = _sections({**origin, "Not pooled": _untested(comparison)})
         return Verdict(text, sections, UNTESTED, None, None, ())
-    among = holding if len(holding) else tested
+    status = next((one for one in PASSING if one in set(tested["status"])), None)
+    among = tested[tested["status"] == status] if status else tested
     lead = among.loc[among["partial_rho"].abs().idxmax()]
     sections = _sections(
         {
+            **origin,
             "The strongest predictors, pooled": _strongest(comparison),
             "Does it carry over?": _carrying_over(comparison, lead),
             "Not pooled": _untested(comparison),
             "How to read this": _notes(comparison),
         }
     )
-    start = f"Over {lead['k'] if len(holding) else tested['k'].max()} corpora"
-    if holding.empty:
-        status = RULED_OUT if (tested["status"] == RULED_OUT).all() else INCONCLUSIVE
-        text, sign = f"{start}, {_absence(comparison, tested, lead, status)}", None
-    else:
-        status, sign = HOLDS, _sign(comparison, holding, lead)
+    start, sign = f"Over {lead['k'] if status else tested['k'].max()} corpora", None
+    if status == HOLDS:
+        sign = _sign(comparison, among, lead)
         text = f"{start}, {_claim(comparison, lead, sign)}"
+    elif status == PROVISIONAL:
+        text = f"{start}, {_no_claim_yet(comparison, lead)}"
+    else:
+        status = RULED_OUT if (tested["status"] == RULED_OUT).all() else INCONCLUSIVE
+        text = f"{start}, {_absence(comparison, tested, lead, status)}"
     if caveats := dict(_caveats(comparison, lead)):
-        text += f"; however, {' and '.join(caveats.values())}"
+        text += f"; {'also' if status == PROVISIONAL else 'however'}, "
+        text += " and ".join(caveats.values())
     return Verdict(text + ".", sections, status, lead["target"], sign, tuple(caveats))
 
 
@@ -54,6 +64,18 @@ def _sections(parts: dict[str, Iterable[str]]) -> tuple[Section, ...]:
 
 def _name(row: pd.Series) -> str:
     return at_lag(row["predictor"], row["lag"])
+
+
+def _shown(comparison: Comparison, row: pd.Series) -> Shown:
+    return shown(comparison, row["target"], row["predictor"], row["lag"])
+
+
+def _origin(comparison: Comparison) -> Iterator[str]:
+    about = comparison.provenance
+    if about.outdated:
+        yield about.outdated
+    for name in (name for name, member in about.corpora.items() if member.replaced):
+        yield f"The result of {name} has changed since it was pooled. The numbers here have not."
 
 
 def _range(row: pd.Series) -> str:
@@ -69,11 +91,24 @@ def _absence(comparison: Comparison, tested: pd.DataFrame, lead: pd.Series, stat
     rest = f"only links stronger than {bound} are ruled out"
     if status == RULED_OUT:
         rest = f"any link is negligible, with |ρ| below {bound}"
+    if tested["corrected_bound"].notna().any():
+        corrected = tested["corrected_bound"].fillna(tested["bound"]).max()
+        rest += f" ({rounded_up(corrected)} once corrected for the readers' noise)"
+    else:
+        rest += " for the observed values"
     if len(tested) < len(comparison.findings):
         rest += ", among the models and measures that could be pooled"
     return (
         f"no link between agreement and {names} was found (strongest partial ρ "
         f"{signed(lead['partial_rho'])}, for {_name(lead)}); {rest}"
+    )
+
+
+def _no_claim_yet(comparison: Comparison, lead: pd.Series) -> str:
+    return (
+        f"no finding is claimed: a link with {target_label(comparison, lead['target'])} passes its "
+        f"test (partial ρ {signed(lead['partial_rho'])} for {_name(lead)}), but it is provisional, "
+        f"since {lead['reason']}"
     )
 
 
@@ -103,40 +138,52 @@ def _claim(comparison: Comparison, lead: pd.Series, sign: str) -> str:
 
 
 def _caveats(comparison: Comparison, lead: pd.Series) -> Iterator[tuple[str, str]]:
-    about = comparison.provenance
-    if about.sharing_texts:
-        yield "texts", "some corpora share their texts, which overstates the evidence"
-    row = shown(comparison, lead["target"], lead["predictor"], lead["lag"])
-    if lead["status"] == HOLDS and not about.length_is_controlled:
-        yield "length", f"{about.unit} length was not controlled"
-    if lead["status"] == HOLDS and row.common["p_q"] < ALPHA:
-        yield "heterogeneity", "its size differs between the corpora"
+    about, row = comparison.provenance, _shown(comparison, lead)
+    if lead["status"] in PASSING:
+        same_sign = row.baselines["rho"] * lead["partial_rho"] > 0
+        for kind, own in row.baselines[same_sign & (row.baselines["p"] < ALPHA)].iterrows():
+            yield str(kind), f"{_BASELINES[str(kind)]} has that link too ({signed(own['rho'])})"
+        if row.common["p_q"] < ALPHA:
+            yield "heterogeneity", "its size differs between the corpora"
+        if about.outdated:
+            yield "outdated", f"this is by the earlier method of horsa {about.horsa_version}"
     # Opposite links cancel when they are pooled.
-    alone = [name for name, one in about.corpora.items() if HOLDS in one.statuses]
-    if lead["status"] != HOLDS and alone:
-        yield "alone", f"a link holds in {' and in '.join(alone)} alone"
+    elif alone := [name for name, one in about.corpora.items() if set(PASSING) & set(one.statuses)]:
+        yield "alone", f"a link passes its test in {' and in '.join(alone)} alone"
 
 
 def _strongest(comparison: Comparison) -> Iterator[str]:
     findings = shown_findings(comparison)
     for _, row in findings.iterrows():
-        yield (
+        line = (
             f"For {target_label(comparison, row['target'])} with {row['model']}, a link "
             f"{_STATUSES[row['status']]}: {signed(row['partial_rho'])} ({_name(row)}; "
-            f"{_range(row)}; {p_value(row['p'])})."
+            f"{_range(row)}; {p_value(row['p'])})"
         )
+        reason = f", since {row['reason']}" if row["status"] == PROVISIONAL else ""
+        yield " ".join([f"{line}{reason}.", *_baselines(comparison, row)])
     if others := (comparison.findings["status"] != UNTESTED).sum() - len(findings):
         yield f"The other {others:,} findings are in findings.csv."
     pooled = comparison.pooled.query("lag == 0")
     for _, row in pooled[(pooled["kind"] == FEATURE) & (pooled["method"] == COMMON)].iterrows():
         yield (
             f"For {target_label(comparison, row['target'])}, {row['predictor']} as a positive "
-            f"control: {signed(row['rho'])} (95% interval {_range(row)})."
+            f"control: {signed(row['rho'])} ({_range(_shown(comparison, row).common)})."
         )
 
 
+def _baselines(comparison: Comparison, finding: pd.Series) -> Iterator[str]:
+    baselines = _shown(comparison, finding).baselines
+    for kind, row in baselines.iterrows():
+        some = f", in {row['k']} of {finding['k']} corpora" if row["k"] < finding["k"] else ""
+        yield f"Its {kind} baseline has {signed(row['rho'])} ({_range(row)}{some})."
+    could_run = finding["model"] in comparison.provenance.untrainable
+    if finding["status"] in PASSING and could_run and "untrained" not in baselines.index:
+        yield "To see whether it needs training, run the corpora with --baseline untrained."
+
+
 def _carrying_over(comparison: Comparison, lead: pd.Series) -> Iterator[str]:
-    row = shown(comparison, lead["target"], lead["predictor"], lead["lag"])
+    row = _shown(comparison, lead)
     yield (
         f"For corpora like these, {row.name} against {target_label(comparison, row.target)} is "
         f"{signed(row.random['rho'])} (random effects, 95% interval {_range(row.random)}; "
@@ -170,8 +217,16 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     yield (
         "Each corpus is analysed alone, under its own controls. The findings rest on the common "
         f"effect, so they speak for these corpora. Their p has Holm's correction for {tests:,} "
-        "tests, and their ranges are 95% intervals that hold for all of them at once."
+        "tests, and so have their intervals."
     )
+    if len(comparison.baselines):
+        yield "A baseline has the same predictor as its model, with a plain 95% interval."
+    for one, other in [] if about.outdated else about.sharing_texts:
+        yield f"{one} and {other} share texts, and so some of their errors. The tests allow for it."
+    effects = comparison.effects
+    if effects["ceiling"].notna().any() and effects["ceiling"].isna().any():
+        noisy = effects.loc[effects["ceiling"].isna(), "corpus"].unique()
+        yield f"The bound is not corrected for noise in {', '.join(noisy)}, for lack of a ceiling."
     controls = [one.controls for one in about.corpora.values()]
     some = {name: None for own in controls for name in own if not all(name in c for c in controls)}
     if named := [name for name in some if name.partition("_lag")[0] not in some.keys() - {name}]:

@@ -42,26 +42,28 @@ def write_forest(comparison: Comparison, stem: Path) -> bool:
 
 
 def _figure(comparison: Comparison, rows: list[Shown]) -> Figure:
-    corpora, columns = (
-        list(comparison.provenance.corpora),
-        2 if len(rows) == 4 else min(len(rows), _COLUMNS),
-    )
+    corpora = list(comparison.provenance.corpora)
+    baselines = list(comparison.baselines["baseline"].unique())
+    columns = 2 if len(rows) == 4 else min(len(rows), _COLUMNS)
     lines = math.ceil(len(rows) / columns)
-    size = 1.2 + 2 * columns, 0.4 + lines * (0.9 + 0.17 * len(corpora))
+    size = 1.2 + 2 * columns, 0.4 + lines * (0.9 + 0.17 * len(corpora + baselines))
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for row, ax in zip(rows, axes, strict=False):
-        _draw(ax, row, corpora)
+        _draw(ax, row, corpora, baselines)
         title = "\n".join(map(_label, (row.name, target_label(comparison, row.target))))
         ax.set_title(title, fontsize="medium")
     for ax in axes[len(rows) :]:
         ax.set_visible(False)
     for ax in axes[len(rows) - columns : len(rows)]:
         ax.tick_params(labelbottom=True)
-    labels = [*map(_label, corpora), "common effect", "random effects"]
+    labels = [*map(_label, corpora), "common effect", "random effects", *baselines]
     axes[0].set_yticks(range(len(labels)), labels)
     axes[0].set_ylim(len(labels) - 0.4, -0.6)
-    figure.supxlabel("Partial ρ, with 95% intervals", fontsize="medium")
+    figure.supxlabel(
+        "Partial ρ, with 95% intervals;\nthe common effect's is corrected, like its test",
+        fontsize="medium",
+    )
     return figure
 
 
@@ -69,15 +71,17 @@ def _label(name: str) -> str:
     return shortened(printable(name), _LONGEST_LABEL)
 
 
-def _draw(ax: Axes, row: Shown, corpora: list[str]) -> None:
+def _draw(ax: Axes, row: Shown, corpora: list[str], baselines: list[str]) -> None:
     places = [corpora.index(name) for name in row.effects.index]
     weights = row.effects["se"] ** -2
     ax.axvline(0, color="0.6", linewidth=0.6)
     ax.hlines(places, *estimate_of(row.effects).interval(ALPHA), color="black", linewidth=0.8)
     sizes = 4 + 40 * weights / weights.sum()
     ax.scatter(row.effects["partial_rho"], places, sizes, color="black", marker="s")
-    for place, pooled in enumerate((row.common, row.random), start=len(corpora)):
+    diamonds = {0: (row.common, _POOLED), 1: (row.random, "white")}
+    diamonds |= {2 + baselines.index(str(k)): (own, "0.8") for k, own in row.baselines.iterrows()}
+    for below, (pooled, fill) in diamonds.items():
+        place = len(corpora) + below
         corners = pooled[["ci_low", "rho", "ci_high", "rho"]].to_numpy(float)
         heights = [place, place - 0.3, place, place + 0.3]
-        fill = _POOLED if pooled is row.common else "white"
         ax.fill(corners, heights, facecolor=fill, edgecolor=_POOLED, linewidth=0.8)

@@ -4,24 +4,29 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from horsa.inference.findings import HOLDS, UNTESTED
-from horsa.inference.synthesis import COMMON, FEATURE, MEAN, RANDOM
+from horsa.inference.findings import ALPHA, HOLDS, PROVISIONAL, UNTESTED
+from horsa.inference.pooling import holm_level
+from horsa.inference.synthesis import COMMON, FEATURE, MEAN, RANDOM, estimate_of
 from horsa.report.targets import at_lag
 from horsa.result.comparison.comparison import Comparison
 
 #: More would not fit a page. The CSV files have them all.
 MOST_FINDINGS = 8
+#: The statuses of a link that passes its test.
+PASSING = (HOLDS, PROVISIONAL)
 
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """One target and predictor: its rows of `pooled`, and of `effects` by corpus."""
+    """One target and predictor: its rows of `pooled`, of `effects` and of `baselines`."""
 
     target: str
     name: str
+    #: Its interval is the one that agrees with `p_holm`.
     common: pd.Series
     random: pd.Series
     effects: pd.DataFrame
+    baselines: pd.DataFrame
 
 
 def target_label(comparison: Comparison, target: str) -> str:
@@ -29,21 +34,28 @@ def target_label(comparison: Comparison, target: str) -> str:
 
 
 def shown_findings(comparison: Comparison) -> pd.DataFrame:
-    """Return the tested findings. If there are too many, those that hold are kept first."""
+    """Return the tested findings. If there are too many, those that pass are kept first."""
     tested = comparison.findings[comparison.findings["status"] != UNTESTED]
-    by_interest = tested.sort_values("status", key=lambda status: status != HOLDS, kind="stable")
+    by_interest = tested.sort_values(
+        "status", key=lambda status: ~status.isin(PASSING), kind="stable"
+    )
     return by_interest.head(MOST_FINDINGS).sort_index()
 
 
 def shown(comparison: Comparison, target: str, predictor: str, lag: int) -> Shown:
-    pooled, effects = (
+    pooled, effects, baselines = (
         rows[(rows["target"] == target) & (rows["predictor"] == predictor) & (rows["lag"] == lag)]
-        for rows in (comparison.pooled, comparison.effects)
+        for rows in (comparison.pooled, comparison.effects, comparison.baselines)
     )
-    methods = pooled.set_index("method")
-    by_corpus = effects.dropna(subset="se").set_index("corpus")
+    level = holm_level(comparison.pooled["p_holm"].dropna().to_numpy(), ALPHA)
+    low, high = estimate_of(pooled).interval(level)
     return Shown(
-        target, at_lag(predictor, lag), methods.loc[COMMON], methods.loc[RANDOM], by_corpus
+        target,
+        at_lag(predictor, lag),
+        pooled.assign(ci_low=low, ci_high=high).set_index("method").loc[COMMON],
+        pooled.set_index("method").loc[RANDOM],
+        effects.dropna(subset="se").set_index("corpus"),
+        baselines.set_index("baseline"),
     )
 
 

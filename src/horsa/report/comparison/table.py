@@ -12,8 +12,9 @@ from horsa.result.comparison.comparison import Comparison
 
 POOLED_HEADINGS = ("common effect", "p (Holm)", "random effects")
 CAPTION = (
-    "Partial Spearman's ρ, pooled over corpora, with 95% intervals. A pair is its model's "
-    "strongest once pooled, which flatters it; only p corrects for that choice."
+    "Partial Spearman's ρ, pooled over corpora. A pair is its model's strongest once pooled, which "
+    "flatters it. The common effect's p and interval correct for that choice. The other intervals "
+    "are 95% ones that do not."
 )
 _NOTHING = "Nothing could be pooled."
 
@@ -23,8 +24,12 @@ def table_blocks(comparison: Comparison) -> dict[str, list[list[str]]]:
     blocks: dict[str, list[list[str]]] = {}
     for row in shown_rows(comparison):
         own = row.effects["partial_rho"].reindex(list(comparison.provenance.corpora))
-        cells = [row.name, *map(signed, own), *_pooled_cells(row)]
-        blocks.setdefault(target_label(comparison, row.target), []).append(cells)
+        block = blocks.setdefault(target_label(comparison, row.target), [])
+        block.append([row.name, *map(signed, own), *_pooled_cells(row)])
+        for kind, baseline in row.baselines.iterrows():
+            some = f" ({baseline['k']} of {row.common['k']})" * int(baseline["k"] < row.common["k"])
+            cells = [*[""] * len(own), _with_interval(baseline), "", ""]
+            block.append([f"{row.name}, {kind}{some}", *cells])
     return blocks
 
 

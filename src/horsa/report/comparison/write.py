@@ -44,7 +44,11 @@ def _page(comparison: Comparison, about: ComparisonManifest, image: bytes) -> st
                 text_table("Findings", "As in findings.csv.", comparison.findings),
                 text_table("Transfer", transfer, comparison.transfer),
             ],
-            links={name: _link(one.folder) for name, one in about.corpora.items() if one.folder},
+            links={
+                name: _link(one.folder)
+                for name, one in about.corpora.items()
+                if one.folder and not one.replaced
+            },
             style=Markup(_asset("page.css")),
         )
     )

@@ -1,26 +1,30 @@
 """Pooling finished results."""
 
 import os
+import tomllib
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 
-from horsa.corpus.variables import LENGTH, Variable
-from horsa.errors import InputError, collect_notices, notify, some_of
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
+from horsa.corpus.variables import Variable
+from horsa.errors import InputError, collect_notices, notify
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.synthesis import synthesize
+from horsa.inference.synthesis import Evidence, synthesize
 from horsa.keywords import takes_settings
 from horsa.result.comparison.comparison import Comparison
 from horsa.result.comparison.design import JOINED, Design, check_poolable
-from horsa.result.comparison.gathering import gather_effects
+from horsa.result.comparison.gathering import gather
 from horsa.result.comparison.manifest import FORMAT_VERSION, ComparisonManifest, Member
 from horsa.result.folder import COMPARISON, check_destination
 from horsa.result.result import Result, load
 from horsa.result.stamp import stamp
+from horsa.result.study_text import study_text
 
 Folder = str | os.PathLike[str]
 
 _JOINED = Variable(role="measure", label="total or self-paced time", unit="ms", duration=True)
+# Unrelated corpora can have a few short sentences in common.
+_NOTABLE_OVERLAP = 0.1
 
 
 @takes_settings()
@@ -93,9 +97,10 @@ def pool_results(
     if equivalence is None:
         equivalence = min(design.settings.analysis.equivalence for design in designs.values())
     with collect_notices() as notices:
-        sharing_texts = check_poolable(designs, join_times=join_times)
-        _report_unequal_surprisal(results)
-        tables = synthesize(gather_effects(results, designs, join_times=join_times), equivalence)
+        check_poolable(designs, join_times=join_times)
+        _report_unequal_samples(designs)
+        evidence, baselines = gather(results, designs, join_times=join_times)
+    tables = synthesize(evidence, equivalence, baselines)
     used = tables["effects"][["corpus", "measure", "target"]].drop_duplicates().to_numpy()
     about = {name: result.provenance for name, result in results.items()}
     unit = next(iter(results.values())).unit
@@ -115,31 +120,31 @@ def pool_results(
         },
         join_times=join_times,
         equivalence=float(equivalence),
-        length_is_controlled=all(
-            LENGTH[unit] in (measure, *about[corpus].analysis.controls[measure])
-            # A length that does not vary needs no control.
-            or results[corpus].items[LENGTH[unit]].nunique() < 2
-            for corpus, measure, _ in used
-        ),
-        sharing_texts=sharing_texts,
+        untrainable=list(evidence.effects.loc[evidence.effects["untrainable"], "model"].unique()),
+        sharing_texts=_sharing_texts(evidence),
         notices=notices,
     )
     return Comparison(manifest=manifest.model_dump(), results=dict(results), **tables)
 
 
-def _report_unequal_surprisal(results: Mapping[str, Result]) -> None:
-    """Default controls may vary, but this one changes the question."""
-    controlled = [
-        name
-        for name, result in results.items()
-        for about in [result.provenance.analysis]
-        if any(POSITIVE_CONTROL in about.controls[target] for target in about.targets)
-    ]
-    if 0 < len(controlled) < len(results):
+def _report_unequal_samples(designs: Mapping[str, Design]) -> None:
+    """A large corpus may need a sample where a small one does not, so this is no refusal."""
+    sizes = {name: design.settings.geometry.sample for name, design in designs.items()}
+    if len(set(sizes.values())) > 1:
+        each = ", ".join(f"{size or 'none'} in {name}" for name, size in sizes.items())
         notify(
-            f"Surprisal is a control only in {some_of(controlled)}, so the pooled effect is not "
-            "one beyond surprisal. Give every study the same --surprisal."
+            f"The results differ in --sample ({each}). Each standard error includes the error of "
+            "its sample, but a small sample also weakens the correlations."
         )
+
+
+def _sharing_texts(evidence: Evidence) -> list[list[str]]:
+    corpora = enumerate(evidence.effects["corpus"].unique())
+    return [
+        [one, other]
+        for (a, one), (b, other) in combinations(corpora, 2)
+        if evidence.dependence.overlap[a, b] > _NOTABLE_OVERLAP
+    ]
 
 
 def _member(result: Result, folder: Folder | None) -> Member:
@@ -153,4 +158,6 @@ def _member(result: Result, folder: Folder | None) -> Member:
         n_items=about.analysis.n_items,
         controls=about.analysis.controls.get(first, []),
         statuses=list(result.findings["status"].unique()),
+        settings=about.settings,
+        study=tomllib.loads(study_text(about, result.sentences.columns)),
     )

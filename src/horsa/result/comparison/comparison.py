@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from horsa.inference.synthesis import COLUMNS
+from horsa.inference.synthesis import COLUMNS, typed
 from horsa.keywords import takes_settings
 from horsa.result.comparison.manifest import ComparisonManifest
 from horsa.result.comparison.storage import read_comparison, write_comparison
@@ -32,6 +32,8 @@ class Comparison:
         A row per corpus, target and model: the pair that the other corpora choose, tested on it.
     findings : DataFrame
         The conclusion for each target and model: a status, an interval and a bound.
+    baselines : DataFrame
+        A row per `baseline`, target and predictor: its common effect where that baseline ran.
     results : mapping of str to Result
         Each corpus's own result. After `Comparison.load` it is empty, and the manifest gives
         their folders.
@@ -42,6 +44,7 @@ class Comparison:
     pooled: pd.DataFrame
     transfer: pd.DataFrame
     findings: pd.DataFrame
+    baselines: pd.DataFrame = field(default_factory=lambda: typed("baselines", ()))
     results: Mapping[str, Result] = field(default_factory=dict)
 
     @classmethod

@@ -8,17 +8,15 @@ from typing import Any, Self
 import pandas as pd
 
 from horsa.encoders.provenance import ModelProvenance
-from horsa.errors import InputError, notify, some_of
+from horsa.errors import InputError, some_of
 from horsa.inference.sample import spillover_of
-from horsa.result.comparison.overlap import share_readings, shared_texts
+from horsa.result.comparison.overlap import Readings, readings_of, share_readings
 from horsa.result.observations import Observations
 from horsa.result.result import Result
 from horsa.settings.groups import Settings
 
 #: The target under which `join_times` pools these measures. A corpus with both gives the first.
 JOINED, _JOINABLE = "total_or_self_paced", ("total_fixation", "self_paced")
-# Unrelated corpora can have a few short sentences in common.
-_NOTABLE_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +32,8 @@ class Design:
     pairs: pd.DataFrame
     #: What names the model behind surprisal, if horsa computes it.
     surprisal: str | None
+    #: Whether its first pass is strict, by its format or on request.
+    strict_first_pass: bool
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -48,6 +48,7 @@ class Design:
             layers=result.layers,
             pairs=result.pairs,
             surprisal=surprisal.revision if surprisal else None,
+            strict_first_pass=bool(about.corpus.strict_first_pass),
         )
 
     @property
@@ -61,6 +62,16 @@ class Design:
         names = {n: n for n in chosen if n not in variables or variables[n].form != "sum"}
         joinable = [name for name in _JOINABLE if name in names and join_times]
         return names | dict.fromkeys(joinable[:1], JOINED)
+
+    @property
+    def has_skips(self) -> bool:
+        words = self.observations.word_readings
+        return "skipped" in words and bool(words["skipped"].any())
+
+    def readings(self, *, join_times: bool) -> Readings:
+        targets = self.targets(join_times=join_times)
+        names = {name: targets.get(name, name) for name in self.measures}
+        return readings_of(self.observations, names)
 
     def judged_pairs(self) -> pd.DataFrame:
         """Leave out the pairs that hold reading times, which would predict them trivially."""
@@ -82,10 +93,15 @@ class Design:
         }
 
 
-def check_poolable(designs: Mapping[str, Design], *, join_times: bool) -> list[list[str]]:
-    """Refuse studies that cannot be pooled, and return each two that share many texts."""
-    sharing = []
+def check_poolable(designs: Mapping[str, Design], *, join_times: bool) -> None:
+    """Refuse studies that share readings, differ in their method or have nothing in common."""
+    readings = {name: design.readings(join_times=join_times) for name, design in designs.items()}
     for (a, one), (b, other) in combinations(designs.items(), 2):
+        if share_readings(readings[a], readings[b]):
+            raise InputError(
+                f"{a} and {b} cannot be pooled, since they hold the same readings of the same "
+                "texts, which would count twice. Leave one out."
+            )
         differences = [
             f"{what} ({_shown(first)} in {a}, {_shown(second)} in {b})"
             for what, first, second in _to_match(one, other)
@@ -96,22 +112,7 @@ def check_poolable(designs: Mapping[str, Design], *, join_times: bool) -> list[l
                 f"{a} and {b} cannot be pooled, since they differ in {'; '.join(differences)}. "
                 "Run them with the same settings, or leave one out."
             )
-        if share_readings(one.observations, other.observations, one.measures):
-            raise InputError(
-                f"{a} and {b} cannot be pooled, since they hold the same readings of the same "
-                "sentences, which would count twice. Leave one out."
-            )
-        targets = [set(d.targets(join_times=join_times).values()) for d in (one, other)]
-        share = shared_texts(one.observations, other.observations)
-        if share > _NOTABLE_SHARE and targets[0] & targets[1]:
-            sharing.append([a, b])
-            notify(
-                f"{a} and {b} share {share:.0%} of their sentences, so they are not independent "
-                "and pooling overstates the evidence. If they are readers of one corpus, give "
-                "their folder as one corpus."
-            )
     _check_common(designs, join_times)
-    return sharing
 
 
 def _shown(value: object) -> object:
@@ -121,6 +122,13 @@ def _shown(value: object) -> object:
 def _to_match(one: Design, other: Design) -> Iterator[tuple[str, Any, Any]]:
     for (flag, first), second in zip(one.method().items(), other.method().values(), strict=True):
         yield flag, first, second
+    readings = one.settings.reading, other.settings.reading
+    if one.has_skips and other.has_skips:
+        yield "--skipped", readings[0].skipped, readings[1].skipped
+    pool_first_pass = all("first_pass" in d.targets(join_times=False) for d in (one, other))
+    # Asking one corpus for what the other has by its format makes them alike.
+    if pool_first_pass and not (one.strict_first_pass and other.strict_first_pass):
+        yield "--first-pass", readings[0].first_pass, readings[1].first_pass
     if one.surprisal and other.surprisal:
         yield "the model behind surprisal", one.surprisal, other.surprisal
         yield "--word-boundary", one.word_boundary, other.word_boundary
@@ -131,6 +139,8 @@ def _to_match(one: Design, other: Design) -> Iterator[tuple[str, Any, Any]]:
             yield f"the kind of model {label}", a.kind, b.kind
         if a.context and b.context:
             yield f"the revision of {label}", a.revision or a.spec, b.revision or b.spec
+            first, second = (dict(model).get("encoder_settings") for model in (a, b))
+            yield f"the settings of {label}", first, second
             yield f"the pooling of {label}", a.pooling, b.pooling
             yield f"the start token of {label}", a.start_token, b.start_token
         yield f"the distance of {label}", a.distance, b.distance

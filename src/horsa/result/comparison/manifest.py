@@ -1,12 +1,12 @@
 """What a comparison records of how it came about."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from horsa.corpus.variables import Variable
 from horsa.recorded import Recorded
 
-#: Raise this when a stored table or the manifest of a comparison changes.
-FORMAT_VERSION = 1
+#: Raise this when a stored table or the manifest of a comparison changes, and add to `migration`.
+FORMAT_VERSION = 2
 
 
 class Member(Recorded):
@@ -22,6 +22,12 @@ class Member(Recorded):
     controls: list[str]
     #: The statuses that its own findings have.
     statuses: list[str]
+    #: Its settings, which with `created` tell it from a later result in its folder.
+    settings: dict[str, Any]
+    #: Whether its folder held another result when the comparison was opened.
+    replaced: bool = False
+    #: What its study file held. If that is unknown, the file itself stands in.
+    study: dict[str, Any] | None
 
 
 class ComparisonManifest(Recorded):
@@ -37,10 +43,13 @@ class ComparisonManifest(Recorded):
     targets: dict[str, Variable]
     join_times: bool
     equivalence: float
-    length_is_controlled: bool
+    #: The groups of pairs that can have an untrained baseline.
+    untrainable: list[str]
     #: Each two corpora that have many texts in common.
     sharing_texts: list[list[str]]
     notices: list[str]
+    #: Set if an earlier method gave the numbers: it says so, and how to get today's.
+    outdated: str | None = None
 
 
 class StoredComparison(ComparisonManifest):

@@ -8,9 +8,14 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from horsa.errors import InputError
-from horsa.inference.synthesis import COLUMNS
-from horsa.result.comparison.manifest import FORMAT_VERSION, ComparisonManifest, StoredComparison
+from horsa.errors import InputError, notify
+from horsa.result.comparison import migration
+from horsa.result.comparison.manifest import (
+    FORMAT_VERSION,
+    ComparisonManifest,
+    Member,
+    StoredComparison,
+)
 from horsa.result.folder import (
     COMPARISON,
     MANIFEST,
@@ -56,11 +61,16 @@ def read_comparison(folder: Path) -> tuple[dict[str, Any], Tables]:
                 f"{folder} holds no comparison. Give the --out folder of `horsa compare`."
             )
         manifest = read_manifest(folder) or {}
+        version = _version(manifest, folder)
+        if version != FORMAT_VERSION:
+            manifest = migration.upgrade_manifest(manifest)
         checksums = _checked(manifest, folder).tables
         tables = {
             name: read_table(table_path(folder, name), checksums.get(name, ""), _REMEDY)
-            for name in COLUMNS
+            for name in migration.stored_tables(version)
         }
+    if version != FORMAT_VERSION:
+        tables = migration.upgrade_tables(tables)
     del manifest["tables"], manifest["files"]
     for name in tables["effects"]["corpus"].unique():
         if name not in manifest["corpora"]:
@@ -68,15 +78,36 @@ def read_comparison(folder: Path) -> tuple[dict[str, Any], Tables]:
     for name in tables["effects"]["target"].unique():
         if name not in manifest["targets"]:
             raise _damaged(folder, f"targets.{name}")
-    return _with_folders(manifest, lambda path: os.path.realpath(folder / path)), tables
+    manifest = _with_folders(manifest, lambda path: os.path.realpath(folder / path))
+    for name, member in manifest["corpora"].items():
+        member["replaced"] = _is_replaced(Member.model_validate(member))
+        if member["replaced"]:
+            notify(f"{member['folder']} no longer holds the result of {name} that was pooled.")
+    return manifest, tables
+
+
+def _is_replaced(member: Member) -> bool:
+    """A later run saves each result long before it saves their comparison, if it ever does."""
+    if not member.folder or (now := read_manifest(Path(member.folder))) is None:
+        return False
+    settings = now["settings"] if isinstance(now.get("settings"), dict) else {}
+    return now.get("created") != member.created or any(
+        settings.get(name, value) != value for name, value in member.settings.items()
+    )
+
+
+def _version(manifest: dict[str, Any], folder: Path) -> int:
+    """A lost version is left for `_checked` to name."""
+    version = manifest.get("format_version")
+    if version not in (*range(1, FORMAT_VERSION + 1), None):
+        raise InputError(
+            f"{folder} has format version {version!r}, from horsa {manifest['horsa_version']}; "
+            f"this horsa reads 1 to {FORMAT_VERSION}. Upgrade it."
+        )
+    return version or FORMAT_VERSION
 
 
 def _checked(manifest: dict[str, Any], folder: Path) -> StoredComparison:
-    if manifest.get("format_version") not in (FORMAT_VERSION, None):
-        raise InputError(
-            f"{folder} has format version {manifest['format_version']!r}, from horsa "
-            f"{manifest['horsa_version']}; this horsa reads {FORMAT_VERSION}. Upgrade it."
-        )
     try:
         return StoredComparison.model_validate(manifest)
     except ValidationError as error:
@@ -96,12 +127,21 @@ def _with_folders(manifest: Mapping[str, Any], change: Callable[[Path], str]) ->
 
 
 def _study_text(about: ComparisonManifest) -> str:
-    """Each result's own study file has its settings and revisions."""
-    corpora = {name: {"corpus": f"{one.folder}/study.toml"} for name, one in about.corpora.items()}
+    """Spell each study out, since a later run may replace the results and their study files."""
     study = {
         "format_version": STUDY_VERSION,
         "join_times": about.join_times,
         "equivalence": about.equivalence,
-        "corpora": corpora,
+        "corpora": {name: _corpus_table(member) for name, member in about.corpora.items()},
     }
     return "# Repeat these studies: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def _corpus_table(member: Member) -> dict[str, Any]:
+    if member.study is None:
+        return {"corpus": f"{member.folder}/study.toml"}
+    common = ("format_version", "equivalence")
+    table = {name: value for name, value in member.study.items() if name not in common}
+    if added := table.get("added_columns"):
+        table["added_columns"] = added | {"file": f"{member.folder}/{added.get('file')}"}
+    return table
