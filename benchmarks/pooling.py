@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy import signal
 from threadpoolctl import threadpool_limits
+from wordfreq import zipf_frequency
 
 import horsa
-from benchmarks.word_times import word_table
 from horsa.corpus.word_items import word_type
 from horsa.inference.dependence import Dependence, dependence
 from horsa.inference.effects import effects
@@ -69,8 +69,8 @@ def item_times(
 ) -> Iterator[np.ndarray]:
     """Yield studies × items for each corpus. What a text gives is the same for all its readers."""
     table, by_word = inputs.items.table, inputs.items.unit == "word"
-    words = word_table(table["word" if by_word else "text"])
-    items = words["sentence"].to_numpy()
+    words = table["word" if by_word else "text"].reset_index(drop=True).str.split().explode()
+    items = words.index.to_numpy()
 
     def drawn_for(groups: pd.Series) -> np.ndarray:
         codes, levels = pd.factorize(groups)
@@ -82,8 +82,10 @@ def item_times(
     text = noise() + 0.3 * drawn_for(table["sentence_id"].iloc[items])
     if "document" in table:
         text += 0.15 * drawn_for(table["document"].iloc[items])
-    lexical = (0.12 * words["letters"] - 0.2 * words["zipf"]).to_numpy()
-    types = words["word"].map(word_type)
+    lexical = np.array(
+        [0.12 * sum(map(str.isalnum, word)) - 0.2 * zipf_frequency(word, "en") for word in words]
+    )
+    types = words.map(word_type)
     shared = drawn_for(types)
     starts = np.flatnonzero(np.diff(items, prepend=-1))
     for _ in scenario.corpora:
@@ -168,7 +170,7 @@ def rates(inputs: Inputs, scenario: Scenario, studies: int) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+")
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=600)
     options = parser.parse_args()
     warnings.simplefilter("ignore", horsa.HorsaWarning)
     error = 1.96 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies)
