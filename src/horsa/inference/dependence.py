@@ -6,7 +6,8 @@ Corpora share errors through what they have in common. Each source has its own e
   clusters that they share, as in seemingly unrelated estimation.
 - Word types. Pairs of words in different clusters add to it if they share a type, as they do to
   one corpus's variance in `word_types`.
-- References. Corpora share the error of their references as far as they share their texts.
+- References. Corpora share the error of their references as far as they share their texts. So do
+  sentences share the error of their words' types.
 
 Their readers are taken to be different people.
 """
@@ -86,8 +87,7 @@ class Errors:
 
         Items have the same text if they agree in any row of `texts`. `types` has a row per lag.
         """
-        parts, (variance, references, readers) = [], np.full((3, *error.shape), np.nan)
-        without_folds = [replace(one, folds=None) for one in predictors]
+        parts, (variance, references, crossed) = [], np.full((3, *error.shape), np.nan)
         without_readers = [replace(one, readers=None) for one in targets]
         for ranked in ranked_sets(predictors, targets):
             part = _Residuals(
@@ -105,14 +105,14 @@ class Errors:
             references[ranked.cells] = crossed_variance(
                 ranked, predictors, without_readers
             ).variance
-            readers[ranked.cells] = crossed_variance(ranked, without_folds, targets).variance
+            crossed[ranked.cells] = crossed_variance(ranked, predictors, targets).variance
         return cls(
             pd.MultiIndex.from_tuples([(one.name, one.lag) for one in predictors]),
             pd.Index([target.name for target in targets]),
             texts,
             parts,
             variance,
-            by_items=np.maximum(1 - (references + readers) / error**2, 0),
+            by_items=np.maximum(1 - crossed / error**2, 0),
             by_references=references / error**2,
         )
 
