@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from horsa.result.tables import TABLES
+from horsa.result.run import RunRecord
 
 WORDS = [
     "the",
@@ -55,7 +55,7 @@ def vectors(n=40, layers=3, width=12, seed=0):
 
 
 def assert_same_tables(one, other):
-    for name in TABLES:
+    for name in RunRecord.declared():
         pd.testing.assert_frame_equal(
             getattr(one, name), getattr(other, name), check_exact=True, obj=name
         )

@@ -9,16 +9,16 @@ from .encoders.rsatoolbox import to_rsatoolbox as to_rsatoolbox
 from .errors import HorsaWarning as HorsaWarning
 from .errors import InputError as InputError
 from .features.feature import Feature as Feature
-from .result.comparison.compare import compare as compare
-from .result.comparison.comparison import Comparison as Comparison
-from .result.result import Result as Result
-from .result.result import load as load
 from .rsa.api import agreement as agreement
 from .rsa.api import rdm as rdm
 from .rsa.api import rsm as rsm
+from .study.compare import compare as compare
 from .study.corpora import run_corpora as run_corpora
 from .study.encoding import encode as encode
 from .study.keywords import read_corpus as read_corpus
+from .study.results import Comparison as Comparison
+from .study.results import Result as Result
+from .study.results import load as load
 from .study.run import run as run
 
 __version__: str

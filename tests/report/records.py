@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from horsa.result.manifest import Covariates, RunProvenance
-from horsa.result.observations import Observations
-from horsa.result.result import Result
-from horsa.result.tables import SECOND_ORDER, no_rows
-from horsa.result.third_order import third_order
+from horsa.result.observations import Covariates, Observations
+from horsa.result.record import no_rows
+from horsa.result.run import RunProvenance
 from horsa.runtime.work import silent
 from horsa.settings import Settings
+from horsa.study.results import Result
+from horsa.study.third_order import third_order
 
 MEASURES = ("total_fixation", "first_pass", "total_fixation_sum", "first_pass_sum")
 FEATURES = ("log_frequency", "word_senses", "yngve")
@@ -92,7 +92,7 @@ def analysed(sentences, readings, tables, run, **options):
         word_readings=pd.DataFrame(),
         covariates=Covariates(),
     )
-    tables = {name: no_rows() for name in SECOND_ORDER} | tables
+    tables = Result(manifest={}).tables() | tables
     manifest, tables = third_order(observations, tables, run, settings, settings.stored(), silent)
     return Result(manifest=manifest, **tables)
 

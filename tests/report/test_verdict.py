@@ -12,7 +12,7 @@ from horsa.report.notation import signed
 from horsa.report.tables.table1 import table1_latex
 from horsa.report.verdict.compose import verdict
 from horsa.report.verdict.summary import summary
-from horsa.result.tables import RIVALS
+from horsa.result.run import RIVALS
 from tests.inference.studies import (
     TARGET,
     guarded,

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 import horsa
-from horsa.result.manifest import ItemsProvenance
 from horsa.result.observations import Observations
-from horsa.result.result import Result
-from horsa.result.tables import SECOND_ORDER, no_rows
-from horsa.result.third_order import third_order
+from horsa.result.run import ItemsProvenance
 from horsa.runtime.work import silent
 from horsa.settings import Settings
+from horsa.study.results import Result
+from horsa.study.third_order import third_order
 from tests.inference.studies import still_folds
 from tests.report.records import HOSTILE, layer_rows, neighbor_rows, pair_rows, provenance
 
@@ -65,7 +64,7 @@ def make_study(
         return table
 
     names = list(layers["name"])
-    tables = {name: no_rows() for name in SECOND_ORDER} | {
+    tables = Result(manifest={}).tables() | {
         "layers": layers,
         "pairs": pairs,
         "agreement": per_item(0.5 + noise / 12),

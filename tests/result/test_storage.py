@@ -28,7 +28,7 @@ def other(result):
 def store(record, folder, view="view.csv"):
     """Save without the slow figures."""
     write_result(
-        record.manifest, record._tables(), folder, lambda draft: (draft / view).write_text(view)
+        record.manifest, record.tables(), folder, lambda draft: (draft / view).write_text(view)
     )
 
 
@@ -95,7 +95,7 @@ def test_a_failed_save_leaves_the_earlier_result(result, other, tmp_path, error)
         raise error
 
     with pytest.raises((KeyboardInterrupt, horsa.InputError), match=r"^$|disk is full"):
-        write_result(other.manifest, other._tables(), tmp_path, fail)
+        write_result(other.manifest, other.tables(), tmp_path, fail)
     assert contents(tmp_path) == before
 
 

@@ -16,8 +16,7 @@ from horsa.runtime import memory
 from horsa.runtime.work import Work
 from horsa.settings import Settings
 from horsa.study import budget, second_order
-from horsa.study.pairs import layer_table, pair_table
-from horsa.study.second_order import LayerAnalysis
+from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 from tests.studies import vectors, word_table
 
 BESIDE = ["centered_agreement", "zscored_agreement", "length_free_agreement"]

@@ -9,7 +9,7 @@ from rich.table import Table
 from horsa.report.text import terminal_text
 from horsa.report.verdict import agreement
 from horsa.report.verdict.summary import summary
-from horsa.result.result import Result
+from horsa.study.results import Result
 
 SCREEN_LINES = 24
 _MORE = "--verbose gives the rest."

@@ -32,11 +32,11 @@ from horsa.encoders.options import parse_model
 from horsa.errors import InputError, notify
 from horsa.io.streams import File
 from horsa.report.text import terminal_text
-from horsa.result.comparison.comparison import Comparison
-from horsa.result.folder import COMPARISON, holding_result, kind_in
-from horsa.result.result import Result
+from horsa.result.comparison import COMPARISON
+from horsa.result.folder import holding_result, kind_in
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
 from horsa.settings import GROUPS
+from horsa.study.results import Comparison, Result
 from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
 # It is causal, so it gives surprisal too, and has not seen the words after a word.

@@ -18,8 +18,7 @@ from horsa.report.tables.agreement import agreement_tables
 from horsa.report.tables.table1 import table1, table1_terminal
 from horsa.report.text import terminal_text
 from horsa.report.verdict.compose import Verdict, verdict
-from horsa.result.comparison.comparison import Comparison
-from horsa.result.result import Result
+from horsa.study.results import Comparison, Result
 
 
 def print_json(value: Any) -> None:

@@ -90,7 +90,7 @@ class FeatureProvenance(Recorded):
     pinned: str | None = None
     context: str | None = None
     word_boundary: str | None = None
-    truncated: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    truncated: list[str] = []
     citation: str | None = None
 
     @model_validator(mode="after")

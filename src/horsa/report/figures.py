@@ -19,7 +19,7 @@ from horsa.report import plot
 from horsa.report.grid import lags, pair_rows, strongest_lag
 from horsa.report.targets import all_targets, controls_of, main_targets, targets_in_twos
 from horsa.report.text import file_stems
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _STYLE: dict[Any, Any] = {
     # Both come with Matplotlib. STIX matches Times, and embeds in a fraction of DejaVu's time.
@@ -36,7 +36,7 @@ _LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.46, 0.8, 0.45
 Panel = Callable[..., object]
 
 
-def write_figures(result: Result, folder: Path) -> None:
+def write_figures(result: RunRecord, folder: Path) -> None:
     """Draw the figures that this result has data for, whatever the user's matplotlibrc says."""
     folder.mkdir(exist_ok=True)
     with (
@@ -53,7 +53,7 @@ def write_figures(result: Result, folder: Path) -> None:
         )
 
 
-def _figures(result: Result) -> Iterator[tuple[str, list[Panel]]]:
+def _figures(result: RunRecord) -> Iterator[tuple[str, list[Panel]]]:
     if len(result.rsm) > 1:
         yield "rsm", [partial(plot.rsm, result)]
     targets = [name for name in all_targets(result) if pair_rows(result, name)["rho"].notna().any()]
@@ -75,7 +75,7 @@ def _figures(result: Result) -> Iterator[tuple[str, list[Panel]]]:
             )
 
 
-def _heatmaps(result: Result, defined: list[str]) -> Iterator[tuple[str, list[Panel]]]:
+def _heatmaps(result: RunRecord, defined: list[str]) -> Iterator[tuple[str, list[Panel]]]:
     """Set each main target's raw heatmap beside its controlled one; then the features' raw ones."""
     copies: Counter[str] = Counter()
     for form, targets in targets_in_twos(result):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from horsa.data.variables import ItemTable
 from horsa.inference.sample import Sample, take_sample
 from horsa.inference.tables import PAIR_KINDS
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 DIVERGING = "RdBu_r"  # ColorBrewer's, which is colour-blind-safe
 MISSING_COLOR = "#a6a6a6"
@@ -26,39 +26,39 @@ _COMPARISONS = {
 }
 
 
-def comparison_name(result: Result, setting: str = "comparison") -> str:
+def comparison_name(result: RunRecord, setting: str = "comparison") -> str:
     name = getattr(result.provenance.geometry, setting)
     return _COMPARISONS.get(name, name)
 
 
-def pair_rows(result: Result, target: str, lag: int = 0) -> pd.DataFrame:
+def pair_rows(result: RunRecord, target: str, lag: int = 0) -> pd.DataFrame:
     """Return a target's correlations, indexed by pair, in the order of `result.pairs`."""
     rows = result.correlations
     rows = rows[(rows["target"] == target) & rows["kind"].isin(PAIR_KINDS) & (rows["lag"] == lag)]
     return rows.set_index("predictor").reindex(result.pairs["pair"])
 
 
-def lags(result: Result) -> range:
+def lags(result: RunRecord) -> range:
     return range(result.provenance.analysis.spillover + 1)
 
 
-def strongest_pair(result: Result, target: str, lag: int = 0) -> str:
+def strongest_pair(result: RunRecord, target: str, lag: int = 0) -> str:
     sizes = pair_rows(result, target, lag)["rho"].abs()
     return result.pairs["pair"].iloc[sizes.fillna(-1).argmax()]
 
 
-def strongest_lag(result: Result, target: str) -> int:
+def strongest_lag(result: RunRecord, target: str) -> int:
     sizes = (pair_rows(result, target, lag)["rho"].abs().max() for lag in lags(result))
     return int(np.nan_to_num(list(sizes), nan=-1).argmax())
 
 
-def paired_layers(result: Result) -> pd.DataFrame:
+def paired_layers(result: RunRecord) -> pd.DataFrame:
     """Return the rows of `result.layers` that are in some pair."""
     used = pd.concat([result.pairs["name_a"], result.pairs["name_b"]])
     return result.layers[result.layers["name"].isin(used)].reset_index(drop=True)
 
 
-def pair_grid(result: Result, values: ArrayLike) -> pd.DataFrame:
+def pair_grid(result: RunRecord, values: ArrayLike) -> pd.DataFrame:
     """Spread one value per pair over a symmetric layer × layer grid, NaN where there is no pair."""
     names = pd.Index(paired_layers(result)["name"])
     a, b = (names.get_indexer(result.pairs[side]) for side in ("name_a", "name_b"))
@@ -68,7 +68,7 @@ def pair_grid(result: Result, values: ArrayLike) -> pd.DataFrame:
 
 
 def color_limit(
-    result: Result, target: str, columns: Sequence[str] = ("rho", "partial_rho")
+    result: RunRecord, target: str, columns: Sequence[str] = ("rho", "partial_rho")
 ) -> float:
     """Return one scale for these columns at every lag, so that they can be compared."""
     rows = pd.concat(pair_rows(result, target, lag) for lag in lags(result))
@@ -76,12 +76,12 @@ def color_limit(
     return 1.0 if pd.isna(largest) else min(1.0, max(0.1, math.ceil(largest * 10) / 10))
 
 
-def analyzed_sample(result: Result) -> Sample:
+def analyzed_sample(result: RunRecord) -> Sample:
     about = result.provenance
     items = ItemTable(result.unit, result.items, about.variables)
     return take_sample(items, spillover=about.analysis.spillover, excluded=about.excluded.sentences)
 
 
-def analyzed_rows(result: Result) -> np.ndarray:
+def analyzed_rows(result: RunRecord) -> np.ndarray:
     """Return the row numbers of the items that the statistics use."""
     return analyzed_sample(result).rows[0]

@@ -17,7 +17,7 @@ from horsa.report.targets import (
     split_form,
 )
 from horsa.report.threshold import describe_threshold
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 from horsa.rsa.distances import PRECOMPUTED
 
 PAPER = (
@@ -52,7 +52,7 @@ _BASELINES = {
 }
 
 
-def methods_paragraph(result: Result) -> str:
+def methods_paragraph(result: RunRecord) -> str:
     version = result.provenance.horsa_version
     sentences = [
         f"We used higher-order representational similarity analysis (Abdou et al., 2019), "
@@ -67,7 +67,7 @@ def methods_paragraph(result: Result) -> str:
     return " ".join(sentences)
 
 
-def references(result: Result) -> list[str]:
+def references(result: RunRecord) -> list[str]:
     about = result.provenance
     cited = [about.corpus.citation, *(model.citation for model in about.models.values())]
     sources: list[Source] = [*about.models.values(), *about.features.values()]
@@ -86,7 +86,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _corpus(result: Result) -> Iterable[str]:
+def _corpus(result: RunRecord) -> Iterable[str]:
     about = result.provenance
     size = _counted(len(result.sentences), "sentence")
     if result.unit == "word":
@@ -118,7 +118,7 @@ def _corpus(result: Result) -> Iterable[str]:
         yield "A strict first pass was requested; the result does not record whether it was used."
 
 
-def _skips(result: Result) -> Iterable[str]:
+def _skips(result: RunRecord) -> Iterable[str]:
     """Read what became of skipped words off their stored values, whatever the settings say."""
     words = result.word_readings
     if "skipped" not in words or not words["skipped"].any():
@@ -136,7 +136,7 @@ def _skips(result: Result) -> Iterable[str]:
             yield f"{which} {treatment}{'' if applies.all() else f' for {_listed(names)}'}."
 
 
-def _model(result: Result, label: str, model: ModelProvenance) -> str:
+def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
     own = result.layers[result.layers["model"] == label]
     layers = sorted(own["layer"])
     details = _revision(model)
@@ -187,7 +187,7 @@ def _described(name: str, details: list[str]) -> str:
     return f"{name} ({'; '.join(details)})" if details else name
 
 
-def _context(result: Result) -> Iterable[str]:
+def _context(result: RunRecord) -> Iterable[str]:
     about = result.provenance
     contexts = [model.context for model in about.models.values()]
     if not any([*contexts, *(feature.context for feature in about.features.values())]):
@@ -208,7 +208,7 @@ def _boundary(feature: FeatureProvenance) -> list[str]:
     return [trailing] if feature.word_boundary == "trailing" else []
 
 
-def _geometry(result: Result) -> Iterable[str]:
+def _geometry(result: RunRecord) -> Iterable[str]:
     geometry = result.provenance.geometry
     if normalized := _NORMALIZATIONS.get(result.provenance.settings["normalize"]):
         ready = result.layers.loc[result.layers["distance"] == PRECOMPUTED, "model"].unique()
@@ -234,7 +234,7 @@ def _geometry(result: Result) -> Iterable[str]:
         yield f"Whole RDMs were compared by {comparison_name(result, 'rsm_comparison')}{sampled}."
 
 
-def _features(result: Result) -> Iterable[str]:
+def _features(result: RunRecord) -> Iterable[str]:
     features = result.provenance.features
     if supplied := [name for name, feature in features.items() if feature.supplied]:
         yield f"The data included {_listed(prose_name(result, name) for name in supplied)}."
@@ -257,7 +257,7 @@ def _features(result: Result) -> Iterable[str]:
         yield f"We computed each {result.unit}'s {_listed(described)}."
 
 
-def _statistics(result: Result) -> Iterable[str]:
+def _statistics(result: RunRecord) -> Iterable[str]:
     targets = main_targets(result)
     if not targets:
         return

@@ -10,12 +10,12 @@ import pandas as pd
 from horsa.inference.inputs import Inputs, group_names, mean_name
 from horsa.report.tables.spreadsheet import write_csv
 from horsa.result.long import Long, long_table
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _PLACEHOLDER = "study <- list()"
 
 
-def write_mixed_models(result: Result, folder: Path) -> None:
+def write_mixed_models(result: RunRecord, folder: Path) -> None:
     inputs = result.inputs()
     long = long_table(inputs, result.provenance.analysis)
     write_csv(long.table.astype(_compact_types(long, inputs)), folder / "long.csv")
@@ -34,7 +34,7 @@ def _compact_types(long: Long, inputs: Inputs) -> dict[str, str]:
     } | dict.fromkeys(long.table.select_dtypes("bool"), "Int8")
 
 
-def _study(result: Result, inputs: Inputs, long: Long) -> str:
+def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
     about, columns = result.provenance, long.columns
     variables = {one.source: name for name, one in columns.items() if one.role == "variable"}
     categorical = {variables.get(name) for name in about.settings["categorical"] or ()}
@@ -86,7 +86,7 @@ def _study(result: Result, inputs: Inputs, long: Long) -> str:
     )
 
 
-def _picked(result: Result) -> list[str]:
+def _picked(result: RunRecord) -> list[str]:
     """List the pairs that the report singles out, where it had any to choose from."""
     chosen = {*result.findings["predictor"], *result.control_steps["predictor"]}
     chosen |= set(result.gains["pair"])

@@ -13,7 +13,7 @@ from horsa.errors import InputError, some_of
 from horsa.report import grid, targets
 from horsa.report.notation import signed
 from horsa.report.text import printable, shortened
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ _MOST_VECTOR_MARKS = 5000  # beyond this a PDF is slow to open, so the marks bec
 
 
 def heatmap(
-    result: Result,
+    result: RunRecord,
     target: str | None = None,
     *,
     controlled: bool = False,
@@ -45,7 +45,7 @@ def heatmap(
 
     Parameters
     ----------
-    result : Result
+    result : RunRecord
     target : str, optional
         A value of `result.correlations["target"]`. By default the main one.
     controlled : bool, default False
@@ -81,12 +81,12 @@ def heatmap(
     return ax
 
 
-def rsm(result: Result, *, ax: Axes | None = None) -> Axes:
+def rsm(result: RunRecord, *, ax: Axes | None = None) -> Axes:
     """Draw the representational similarity matrix: how alike the layers' whole RDMs are.
 
     Parameters
     ----------
-    result : Result
+    result : RunRecord
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure.
 
@@ -109,7 +109,7 @@ def rsm(result: Result, *, ax: Axes | None = None) -> Axes:
 
 
 def scatter(
-    result: Result,
+    result: RunRecord,
     target: str | None = None,
     *,
     pair: str | None = None,
@@ -120,7 +120,7 @@ def scatter(
 
     Parameters
     ----------
-    result : Result
+    result : RunRecord
     target : str, optional
         A value of `result.correlations["target"]`. By default the main one.
     pair : str, optional
@@ -168,13 +168,17 @@ def scatter(
 
 
 def layer_groups(
-    result: Result, target: str | None = None, *, model: str | None = None, ax: Axes | None = None
+    result: RunRecord,
+    target: str | None = None,
+    *,
+    model: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the mean and SD of ρ over the pairs of each layer group at lag 0, raw and controlled.
 
     Parameters
     ----------
-    result : Result
+    result : RunRecord
     target : str, optional
         A value of `result.anova_groups["target"]`. By default the main one.
     model : str, optional
@@ -226,7 +230,7 @@ def _choose(kind: str, name: str, known: Iterable[str]) -> None:
         raise InputError(f"This result has no {kind} {name!r}. Choose from {some_of(choices, 12)}.")
 
 
-def _target(result: Result, target: str | None) -> str:
+def _target(result: RunRecord, target: str | None) -> str:
     known = targets.all_targets(result)
     if result.pairs.empty or not known:
         raise InputError("This result has no pair of layers to draw. Add a layer or a model.")
@@ -235,7 +239,7 @@ def _target(result: Result, target: str | None) -> str:
     return target
 
 
-def _lag(result: Result, lag: int) -> int:
+def _lag(result: RunRecord, lag: int) -> int:
     if lag not in grid.lags(result):
         known = ", ".join(map(str, grid.lags(result)))
         raise InputError(f"This result has no lag {lag!r}. Choose from {known}.")
@@ -254,11 +258,11 @@ def _label(text: str) -> str:
     return shortened(printable(text), _LONGEST_LABEL)
 
 
-def _name(result: Result, target: str) -> str:
+def _name(result: RunRecord, target: str) -> str:
     return _label(targets.prose_name(result, target))
 
 
-def _set_title(ax: Axes, result: Result, target: str, title: str) -> None:
+def _set_title(ax: Axes, result: RunRecord, target: str, title: str) -> None:
     sign = printable(targets.sign_meaning(result, target))
     ax.set_title(f"{title}\n(negative: {sign})", **_TITLE)
 
@@ -269,7 +273,7 @@ def _color_bar(ax: Axes, colors: ScalarMappable, label: str, **options: Any) -> 
     bar.set_label(label, **_AS_TEXT)
 
 
-def _draw_grid(ax: Axes, result: Result, values: pd.DataFrame, limit: float, label: str) -> None:
+def _draw_grid(ax: Axes, result: RunRecord, values: pd.DataFrame, limit: float, label: str) -> None:
     edges = np.arange(len(values) + 1) - 0.5
     ax.set(aspect="equal", facecolor=grid.MISSING_COLOR)
     mesh = ax.pcolormesh(

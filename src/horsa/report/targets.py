@@ -6,12 +6,12 @@ import numpy as np
 
 from horsa.data.variables import LENGTH
 from horsa.inference.sample import lagged
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _LONGEST_NAME = 20
 
 
-def length_of(result: Result) -> str:
+def length_of(result: RunRecord) -> str:
     """Name the column of the items' own length."""
     return LENGTH[result.unit]
 
@@ -20,48 +20,48 @@ def at_lag(predictor: str, lag: int) -> str:
     return f"{predictor} at lag {lag}" if lag else predictor
 
 
-def all_targets(result: Result) -> list[str]:
+def all_targets(result: RunRecord) -> list[str]:
     """List every target that has correlations, the main one first."""
     present = list(result.correlations["target"].unique())
     chosen = [target for target in result.provenance.analysis.targets if target in present]
     return list(dict.fromkeys([*chosen, *present]))
 
 
-def main_targets(result: Result) -> list[str]:
+def main_targets(result: RunRecord) -> list[str]:
     """List the reading measures and chosen targets or, if there are none, the features."""
     targets = all_targets(result)
     chosen = [target for target in targets if target in result.provenance.analysis.targets]
     return chosen or [target for target in targets if target != length_of(result)] or targets
 
 
-def first_defined(result: Result, targets: list[str]) -> str:
+def first_defined(result: RunRecord, targets: list[str]) -> str:
     """Return the first of some targets that has any correlation defined, if one has."""
     defined = set(result.correlations.dropna(subset="rho")["target"])
     return next((target for target in targets if target in defined), targets[0])
 
 
-def first_target(result: Result) -> str:
+def first_target(result: RunRecord) -> str:
     return first_defined(result, main_targets(result))
 
 
-def values_of(result: Result, target: str) -> np.ndarray:
+def values_of(result: RunRecord, target: str) -> np.ndarray:
     """Return a target's value for every item. The target may be a lag of a column."""
     items, lags = result.items, range(result.provenance.analysis.spillover + 1)
     name, lag = next((name, lag) for lag in lags for name in items if lagged(name, lag) == target)
     return items[name].astype("Float64").shift(lag).to_numpy(float, na_value=np.nan)
 
 
-def controls_of(result: Result, target: str) -> list[str]:
+def controls_of(result: RunRecord, target: str) -> list[str]:
     return list(result.provenance.analysis.controls.get(target, ()))
 
 
-def split_form(result: Result, column: str) -> tuple[str, str]:
+def split_form(result: RunRecord, column: str) -> tuple[str, str]:
     """Return a column's name in prose, and "per word", "summed" or "" if it has one form only."""
     variable = result.provenance.variables[column]
     return variable.label, {"mean": "per word", "sum": "summed", None: ""}[variable.form]
 
 
-def targets_in_twos(result: Result) -> Iterator[tuple[str, list[str]]]:
+def targets_in_twos(result: RunRecord) -> Iterator[tuple[str, list[str]]]:
     """Yield the main targets of one form, two at a time: what fits a page or 80 columns."""
     for form in ("per word", "summed", ""):
         targets = [name for name in main_targets(result) if split_form(result, name)[1] == form]
@@ -69,17 +69,17 @@ def targets_in_twos(result: Result) -> Iterator[tuple[str, list[str]]]:
             yield form, targets[start : start + 2]
 
 
-def prose_name(result: Result, column: str) -> str:
+def prose_name(result: RunRecord, column: str) -> str:
     return ", ".join(filter(None, split_form(result, column)))
 
 
-def unit_of(result: Result, column: str) -> str:
+def unit_of(result: RunRecord, column: str) -> str:
     variable = result.provenance.variables[column]
     per = {"mean": " per word", "sum": " per sentence", None: ""}[variable.form]
     return variable.unit + per if variable.duration else variable.unit
 
 
-def name_with_unit(result: Result, column: str) -> str:
+def name_with_unit(result: RunRecord, column: str) -> str:
     """Name a column as an axis does: "total fixation (ms per word)"."""
     name, unit = prose_name(result, column), unit_of(result, column)
     if is_duration(result, column):  # whose unit tells the form
@@ -87,11 +87,11 @@ def name_with_unit(result: Result, column: str) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def is_duration(result: Result, target: str) -> bool:
+def is_duration(result: RunRecord, target: str) -> bool:
     return result.provenance.variables[target].duration
 
 
-def sign_meaning(result: Result, target: str) -> str:
+def sign_meaning(result: RunRecord, target: str) -> str:
     """Say what a negative correlation of agreement with `target` stands for."""
     if is_duration(result, target):
         return "lower agreement, longer reading"
@@ -100,7 +100,7 @@ def sign_meaning(result: Result, target: str) -> str:
     return f"lower agreement, higher {name if len(name) <= _LONGEST_NAME else 'value'}"
 
 
-def control_labels(result: Result, targets: list[str]) -> list[str]:
+def control_labels(result: RunRecord, targets: list[str]) -> list[str]:
     """Name the controls of some targets in prose, each with its lags."""
     names = dict.fromkeys(name for target in targets for name in controls_of(result, target))
     spillover = result.provenance.analysis.spillover
@@ -115,7 +115,7 @@ def control_labels(result: Result, targets: list[str]) -> list[str]:
     ]
 
 
-def describe_controls(result: Result, targets: list[str]) -> str:
+def describe_controls(result: RunRecord, targets: list[str]) -> str:
     """Name the controls of some targets in one sentence."""
     if not (listed := ", ".join(control_labels(result, targets))):
         return "No controls were used."

@@ -10,10 +10,10 @@ from horsa.report.page.render import page_html
 from horsa.report.tables.agreement import agreement_tables
 from horsa.report.tables.spreadsheet import write_csv
 from horsa.report.tables.table1 import table1, table1_latex
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 
-def write_views(result: Result, folder: Path) -> None:
+def write_views(result: RunRecord, folder: Path) -> None:
     """Write the CSV files, Table 1, lmer.R, report.html and figures/ into an existing folder."""
     from horsa.report.figures import write_figures  # Matplotlib is slow to import
 
@@ -25,7 +25,7 @@ def write_views(result: Result, folder: Path) -> None:
     write_figures(result, folder / "figures")
 
 
-def _csv_views(result: Result) -> dict[str, pd.DataFrame]:
+def _csv_views(result: RunRecord) -> dict[str, pd.DataFrame]:
     stored = ("sentences", "readings", "agreement", *COLUMNS, *["words"] * (result.unit == "word"))
     return {
         **{name: getattr(result, name) for name in stored},

@@ -1,9 +1,6 @@
 """Agreement itself: its profile over depth, and the items on which it is lowest."""
 
-from __future__ import annotations
-
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,10 +12,8 @@ from horsa.errors import InputError, some_of
 from horsa.inference.design import Floats
 from horsa.inference.inputs import group_names
 from horsa.result.observations import EXCLUDED
+from horsa.result.run import RunRecord
 from horsa.rsa.normalization import natural_splines, spline_df
-
-if TYPE_CHECKING:
-    from horsa.result.result import Result
 
 # The spread at a rare length is a guess, so it is kept within this factor of the overall one.
 _MOST_SPREAD = 3
@@ -26,7 +21,7 @@ _MOST_SPREAD = 3
 _NO_SPREAD = 1e-9
 
 
-def pairs_between(result: Result, a: str, b: str) -> list[str]:
+def pairs_between(result: RunRecord, a: str, b: str) -> list[str]:
     """Name the pairs that stand for two layers or models."""
     layers, pairs = result.layers, result.pairs
     sides = []
@@ -48,7 +43,9 @@ def pairs_between(result: Result, a: str, b: str) -> list[str]:
     return list(matched if are_models and len(matched) else between)
 
 
-def disagreements(result: Result, pairs: list[str], *, n: int | None, adjust: bool) -> pd.DataFrame:
+def disagreements(
+    result: RunRecord, pairs: list[str], *, n: int | None, adjust: bool
+) -> pd.DataFrame:
     """Rank the items by their mean agreement over some pairs, the lowest first."""
     if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 1):
         raise InputError(f"n is {n!r}, but it must be a whole number from 1, or None for all.")
@@ -63,7 +60,7 @@ def disagreements(result: Result, pairs: list[str], *, n: int | None, adjust: bo
     return table.iloc[:n].reset_index(drop=True)
 
 
-def profile(result: Result) -> pd.DataFrame:
+def profile(result: RunRecord) -> pd.DataFrame:
     """Return mean agreement over depth: of two models' matched layers, else of adjacent layers."""
     pairs = matched_pairs(result.layers)
     pairs = pairs[pairs["pair"].isin(result.pairs["pair"])]
@@ -87,11 +84,11 @@ def profile(result: Result) -> pd.DataFrame:
     )
 
 
-def _agreement(result: Result) -> pd.DataFrame:
+def _agreement(result: RunRecord) -> pd.DataFrame:
     return result.agreement.set_index(id_column(result.unit))
 
 
-def _included(result: Result) -> pd.DataFrame:
+def _included(result: RunRecord) -> pd.DataFrame:
     """Return each item's id, text and length. A word has its sentence's text too."""
     sentences = result.sentences
     sentences = sentences[~sentences[EXCLUDED]] if EXCLUDED in sentences else sentences

@@ -21,8 +21,8 @@ from horsa.errors import InputError, some_of
 from horsa.runtime.cache import writing_to
 
 MANIFEST = "manifest.json"
-#: What a folder can hold. Neither ever replaces the other.
-RESULT, COMPARISON = "result", "comparison"
+#: The kind of a manifest that names none. One kind never replaces another.
+RESULT = "result"
 #: The folder, inside a comparison's, for the results of a study of several corpora.
 MEMBERS = "corpora"
 _DRAFT, _READY, _LOCK = ".horsa-draft-", ".horsa-ready", ".horsa-lock"
@@ -40,10 +40,10 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 
 
 def kind_in(folder: Path) -> str | None:
-    """Say whether a folder holds a result, a comparison or neither."""
+    """Name the kind of record that a folder holds, if it holds one."""
     if "horsa_version" not in (manifest := read_manifest(folder) or {}):
         return None
-    return COMPARISON if manifest.get("kind") == COMPARISON else RESULT
+    return str(manifest.get("kind", RESULT))
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -94,7 +94,7 @@ def _check_contents(folder: Path, kind: str) -> None:
     if (held := kind_in(folder)) not in (kind, None):
         raise InputError(f"{folder} holds a {held}, which a {kind} may not replace. {_REMEDY}")
     others = _contents(folder)
-    if kind == COMPARISON and _holds_only_results(folder / MEMBERS):
+    if kind != RESULT and _holds_only_results(folder / MEMBERS):
         others.remove(MEMBERS)
     if others and not held:
         raise InputError(

@@ -1,9 +1,12 @@
-"""Results of earlier formats, brought up to today's form. Every stored value is kept."""
+"""Records of earlier formats, brought up to today's form. Every stored value is kept.
 
-from collections.abc import Iterator
+Nothing else knows of these formats. Damage is passed over here, for the checks to name.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,19 +18,22 @@ from horsa.inference.findings import UNTESTED, find, shared_alpha
 from horsa.inference.inputs import Inputs
 from horsa.inference.ranked import Predictors
 from horsa.inference.resampling import Resampling
-from horsa.inference.tables import COLUMNS, make_table
+from horsa.inference.tables import make_table
 from horsa.inference.targets import Target, make_targets
-from horsa.result.manifest import FORMAT_VERSION, Manifest, damaged
-from horsa.result.observations import Observations
-from horsa.result.tables import OBSERVED, Tables, no_rows
-from horsa.result.third_order import inference_inputs
+from horsa.result.comparison import COMPARISON
+from horsa.result.folder import RESULT
+from horsa.result.record import Record, Tables
+from horsa.result.run import RunRecord
 from horsa.runtime.threads import thread_pool
 from horsa.settings import Settings
 
-#: The tables that each format added.
+Kind = TypeVar("Kind", bound=Record)
+
+#: The tables that each format of each kind added.
 _NEW_TABLES = {
-    2: ("findings", "words", "zscored_agreement", "length_free_agreement"),
-    3: ("reference_folds",),
+    (RESULT, 2): ("findings", "words", "zscored_agreement", "length_free_agreement"),
+    (RESULT, 3): ("reference_folds",),
+    (COMPARISON, 2): ("baselines",),
 }
 #: The settings that format 2 lacks, with the values that give what was done.
 _NEWEST_SETTINGS: dict[str, Any] = {"separator": None}
@@ -64,15 +70,61 @@ _UNDIVIDED_SUMS = (
 )
 
 
-def later_tables(version: int) -> list[str]:
-    return [name for added, names in _NEW_TABLES.items() if added > version for name in names]
+def _format_of(manifest: Mapping[str, Any]) -> tuple[Any, Any]:
+    return manifest.get("kind", RESULT), manifest.get("format_version")
 
 
-def upgrade_manifest(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Add the keys that its format lacks. Damage is passed over, for `check_manifest` to name."""
-    if manifest.get("format_version") == 1:
-        manifest = _from_format_1(manifest, path)
-    return _from_format_2(manifest) if manifest.get("format_version") in (1, 2) else manifest
+def lacks(manifest: Mapping[str, Any], table: str) -> bool:
+    """Tell whether a table is newer than a manifest's format."""
+    kind, version = _format_of(manifest)
+    return any(table in new for (k, v), new in _NEW_TABLES.items() if k == kind and v > version)
+
+
+def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Add the keys that its format lacks."""
+    match _format_of(manifest):
+        case "result", 1:
+            return _from_format_2(_from_format_1(manifest))
+        case "result", 2:
+            return _from_format_2(manifest)
+        case "comparison", 1:
+            return _from_comparison_1(manifest)
+    return manifest
+
+
+def upgrade(record: Kind, check: Callable[[Record], None]) -> Kind:
+    """Add the tables and columns that its format lacks. `check` comes before any computing."""
+    manifest, tables = dict(record.manifest), record.tables()
+    if is_first := _format_of(manifest) == (RESULT, 1):
+        assert isinstance(record, RunRecord)
+        about = record.provenance
+        features = {name: dict(feature) for name, feature in about.features.items()}
+        items = record.observations().item_table(about.measures, features)
+        record = replace(record, manifest=(manifest := manifest | {"variables": _described(items)}))
+    check(record)
+    if manifest["format_version"] == record.FORMAT_VERSION:
+        return record
+    if is_first:
+        assert isinstance(record, RunRecord)
+        tables |= _findings_of(record)
+    empty = type(record)(manifest={}).tables()
+    for name in (name for name in empty if "target" in empty[name]):
+        tables[name] = tables[name].reindex(columns=empty[name].columns)
+        lags = dict.fromkeys(("lag", "partial_lag"), 0)
+        tables[name] = tables[name].fillna(lags).astype(empty[name].dtypes)
+    return replace(record, manifest=manifest | {"format_version": record.FORMAT_VERSION}, **tables)
+
+
+def _from_comparison_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    for name in _part(manifest, "corpora"):
+        _part(manifest["corpora"], name).update(settings={}, study=None)
+    length = "" if manifest.get("length_is_controlled") else ", although length was not controlled"
+    outdated = (
+        f"horsa {manifest.get('horsa_version')} computed this comparison. It took the corpora as "
+        f"independent, and marked no link as provisional{length}. `horsa compare` on its results "
+        "gives today's numbers."
+    )
+    return manifest | {"untrainable": [], "outdated": outdated}
 
 
 def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -94,7 +146,7 @@ def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest
 
 
-def _from_format_1(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
     settings, analysis = _part(manifest, "settings"), _part(manifest, "analysis")
     settings |= _LATER_SETTINGS
     analysis |= {"n_items": analysis.get("n_sentences"), "group": "document"}
@@ -102,10 +154,9 @@ def _from_format_1(manifest: dict[str, Any], path: Path) -> dict[str, Any]:
     for label in _part(manifest, "models"):
         model = _part(manifest["models"], label)
         kind = str(model.get("kind"))
-        if kind == "transformer" and not model.get("revision"):
-            raise damaged(path, f"models.{label}.revision")
         given = str(model.get("given"))
-        model["pinned"] = _pinned(given, model["revision"]) if kind == "transformer" else given
+        if kind != "transformer" or model.get("revision"):
+            model["pinned"] = _pinned(given, model["revision"]) if kind == "transformer" else given
         model |= {"circular": kind == "reading", "baselines": _BASELINES.get(kind, [])}
         model["context"] = "none" if kind in _BASELINES else None
         if kind == "reading" and model.get("distance") == "precomputed":
@@ -140,29 +191,10 @@ def _pinned(spec: str, revision: str) -> str:
     return spec if Path(spec).is_absolute() else f"{spec.partition('@')[0]}@{revision}"
 
 
-def upgrade_tables(
-    manifest: dict[str, Any], stored: Tables
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Add the tables and columns that its format lacks."""
-    version = manifest["format_version"]
-    tables = {**stored, **{name: no_rows() for name in later_tables(version)}}
-    if version == 1:
-        manifest, tables = _with_findings(manifest, tables)
-    if version < FORMAT_VERSION:
-        tables |= {name: make_table(name, tables[name]) for name in COLUMNS}
-    return manifest | {"format_version": FORMAT_VERSION}, tables
-
-
-def _with_findings(
-    manifest: dict[str, Any], tables: dict[str, pd.DataFrame]
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Add `findings` and `r2_length`, which follow from the stored agreement and sentences."""
-    provenance = Manifest.model_validate(manifest)
-    settings = Settings.restored(provenance.settings)
-    observed = {name: tables[name] for name in OBSERVED}
-    observations = Observations(unit="sentence", covariates=provenance.covariates, **observed)
-    inputs = inference_inputs(observations, tables, provenance, settings)
-    options, family = settings.analysis, inputs.family()
+def _findings_of(record: RunRecord) -> Tables:
+    """Work out `findings` and `r2_length`, which follow from the stored agreement and sentences."""
+    provenance, inputs, tables = record.provenance, record.inputs(), record.tables()
+    options, family = Settings.restored(provenance.settings).analysis, inputs.family()
     with quietly(), thread_pool(1):
         names = [*provenance.analysis.targets, inputs.items.length]
         # As 0.1.0 tested them: without readers and word types.
@@ -174,7 +206,7 @@ def _with_findings(
         tables["findings"] = make_table("findings", found)
         tables |= _with_shares_of_length(tables, inputs, family, length)
     _withdraw_what_differs(tables["findings"], tables["correlations"])
-    return manifest | {"variables": _described(inputs.items)}, tables
+    return tables
 
 
 def _with_shares_of_length(

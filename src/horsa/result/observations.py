@@ -1,15 +1,17 @@
 """What is known of a study's items apart from its models, and what of it is to be analysed."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.covariates import read_covariates
-from horsa.corpus.measures import summarize
+from horsa.corpus.measures import readers_differ, summarize, value_columns
 from horsa.corpus.words import own_values, word_ids, word_means
 from horsa.data.items import Items
 from horsa.data.variables import ItemTable
@@ -19,15 +21,29 @@ from horsa.inference.sample import Sample, take_sample
 from horsa.inference.targets import check_analysis
 from horsa.io.streams import split_part
 from horsa.io.table import NO_HINTS, Hints
-from horsa.result.manifest import Covariates
-from horsa.result.reading_times import reading_times
-from horsa.result.tables import OBSERVED, no_rows
+from horsa.options import Lacking, Recorded
+from horsa.result.record import no_rows
 from horsa.rsa.vectors import FEWEST_SENTENCES
 from horsa.runtime.cache import file_checksum
 from horsa.settings import Settings
 
 #: Marks the rows of `sentences` and `readings` that the statistics leave out.
 EXCLUDED = "excluded_from_analysis"
+OBSERVED = ("sentences", "words", "readings", "word_readings")
+
+
+class Covariates(Recorded):
+    """Empty for a study that has none."""
+
+    columns: list[str] = []
+    sha256: str | None = None
+    notices: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_columns(self) -> Self:
+        if self.model_fields_set and not self.columns:
+            raise Lacking("columns")
+        return self
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -198,3 +214,36 @@ def _mark_sentences(known: pd.Series, ids: tuple[str, ...]) -> pd.Series:
             f"{FEWEST_SENTENCES}."
         )
     return marked
+
+
+# A typical fixation is longer, and counts, ratings and percentages are lower.
+_LEAST_MEDIAN_MS = 100
+# Pupil sizes and places on the screen are in the hundreds too.
+_OTHER_GAZE_VALUE = re.compile(r"pupil|(?<![a-z])[xy](?![a-z])")
+_TIME = re.compile(r"time|dur|fix|pas[st]|gaze|dwell|(?<![a-z])([ft]?rt|ms|[fs]fd|gd|gpt)(?![a-z])")
+
+
+def reading_times(table: pd.DataFrame, measures: Collection[str]) -> set[str]:
+    """Return the columns that could be milliseconds, and in which readers differ on one item.
+
+    `table` has a row for each reading of a word or sentence, or else for each item. Without
+    readers to compare, a measure of words counts. One of sentences needs a time's name too, since
+    there every column of numbers is a measure.
+    """
+    keys = [name for name in ("sentence_id", "position") if name in table]
+    slots, times = table.groupby(keys, observed=True).ngroup().to_numpy(), set()
+    for name in value_columns(table.select_dtypes("number")):
+        values = table[name].to_numpy(float, na_value=np.nan)
+        if _OTHER_GAZE_VALUE.search(name.lower()) or not _could_be_milliseconds(values):
+            continue
+        is_named = name in measures and ("word" in table or _TIME.search(name.lower()))
+        if is_named if (differ := readers_differ(values, slots)) is None else differ:
+            times.add(name)
+    return times
+
+
+def _could_be_milliseconds(values: np.ndarray) -> bool:
+    """There is no upper limit, since a row may be a whole sentence."""
+    if (values < 0).any() or not (values > 0).any():
+        return False
+    return bool(np.median(values[values > 0]) > _LEAST_MEDIAN_MS)

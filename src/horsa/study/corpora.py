@@ -11,15 +11,15 @@ from typing import Any
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, wording
 from horsa.report.text import file_stems
-from horsa.result.comparison.compare import pool_results
-from horsa.result.comparison.comparison import Comparison
-from horsa.result.comparison.design import Design, check_poolable
-from horsa.result.folder import COMPARISON, MEMBERS, kind_in
-from horsa.result.result import Result
+from horsa.result.comparison import COMPARISON
+from horsa.result.folder import MEMBERS, kind_in
 from horsa.runtime.work import Progress, silent
 from horsa.settings import GROUPS
+from horsa.study.compare import pool_results
 from horsa.study.keywords import takes_settings
 from horsa.study.models import describe_models
+from horsa.study.poolable import Design, check_poolable
+from horsa.study.results import Comparison, Result
 from horsa.study.run import CheckedStudy, check_out, check_study, finish_study, measures_of
 from horsa.study.study_file import (
     Corpora,
@@ -143,6 +143,7 @@ def _design(checked: CheckedStudy) -> Design:
         layers=analysis.layers,
         pairs=analysis.pairs,
         surprisal=surprisal and surprisal.partition("@")[0],
+        strict_first_pass=bool(checked.corpus.provenance["strict_first_pass"]),
     )
 
 

@@ -18,20 +18,19 @@ from horsa.features.feature import FeatureProvenance
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.io.table import Hints
 from horsa.result.folder import RESULT, check_destination, own_files
-from horsa.result.manifest import FORMAT_VERSION, RunProvenance
 from horsa.result.observations import Observations
-from horsa.result.result import Result
-from horsa.result.stamp import stamp
-from horsa.result.third_order import third_order
+from horsa.result.record import stamp
+from horsa.result.run import RunProvenance
 from horsa.runtime.work import Progress, open_work, silent, split_client
 from horsa.settings import GROUPS, Settings, names_in, split_covariates
 from horsa.study.budget import check_budget
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels, describe_models
-from horsa.study.pairs import layer_table, pair_table
-from horsa.study.second_order import LayerAnalysis
+from horsa.study.results import Result
+from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 from horsa.study.study_file import Study, resolve_study
 from horsa.study.surprisal import choose_surprisal
+from horsa.study.third_order import third_order
 
 
 @takes_settings(*GROUPS.values())
@@ -200,7 +199,7 @@ def _provenance(
     supplied = {name: FeatureProvenance(supplied=True) for name in checked.features.supplied}
     return RunProvenance.model_validate(
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": Result.FORMAT_VERSION,
             **stamp(),
             "corpus": {"name": corpus.name, "language": corpus.language, **corpus.provenance},
             "items": {"unit": second_order.items.unit, "context": second_order.items.context},

@@ -17,9 +17,9 @@ from horsa.errors import InputError, notify, some_of
 from horsa.features.options import NONE
 from horsa.io.streams import read_text
 from horsa.options import FROM_PYTHON
-from horsa.result.comparison.manifest import ComparisonManifest
-from horsa.result.manifest import Manifest
+from horsa.result.comparison import ComparisonManifest, Member
 from horsa.result.observations import EXCLUDED
+from horsa.result.run import Manifest
 from horsa.result.storage import table_path
 from horsa.settings import NOT_LABELS, Settings, absolute, locate, with_absolute_paths
 
@@ -304,15 +304,24 @@ def study_text(provenance: Manifest, sentence_columns: Iterable[str] = ()) -> st
 
 
 def corpora_text(about: ComparisonManifest) -> str:
-    """Each result's own study file has its settings and revisions."""
-    corpora = {name: {"corpus": f"{one.folder}/study.toml"} for name, one in about.corpora.items()}
+    """Spell each study out, since a later run may replace the results and their study files."""
     study = {
         "format_version": STUDY_VERSION,
         "join_times": about.join_times,
         "equivalence": about.equivalence,
-        "corpora": corpora,
+        "corpora": {name: _corpus_table(member) for name, member in about.corpora.items()},
     }
     return "# Repeat these studies: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def _corpus_table(member: Member) -> dict[str, Any]:
+    if member.study is None:
+        return {"corpus": f"{member.folder}/study.toml"}
+    common = ("format_version", "equivalence")
+    table = {name: value for name, value in member.study.items() if name not in common}
+    if added := table.get("added_columns"):
+        table["added_columns"] = added | {"file": f"{member.folder}/{added.get('file')}"}
+    return table
 
 
 def _columns_added(provenance: Manifest, columns: Iterable[str]) -> list[str]:

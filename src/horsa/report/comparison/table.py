@@ -8,23 +8,28 @@ from rich.table import Table
 from horsa.report.comparison.rows import Shown, shown_rows, target_label
 from horsa.report.notation import UNDEFINED, signed, signed_ends
 from horsa.report.text import latex_text, terminal_text
-from horsa.result.comparison.comparison import Comparison
+from horsa.result.comparison import ComparisonRecord
 
 POOLED_HEADINGS = ("common effect", "p (Holm)", "random effects")
 CAPTION = (
-    "Partial Spearman's ρ, pooled over corpora, with 95% intervals. A pair is its model's "
-    "strongest once pooled, which flatters it; only p corrects for that choice."
+    "Partial Spearman's ρ, pooled over corpora. A pair is its model's strongest once pooled, which "
+    "flatters it. The common effect's p and interval correct for that choice. The other intervals "
+    "are 95% ones that do not."
 )
 _NOTHING = "Nothing could be pooled."
 
 
-def table_blocks(comparison: Comparison) -> dict[str, list[list[str]]]:
+def table_blocks(comparison: ComparisonRecord) -> dict[str, list[list[str]]]:
     """Return each target's rows: the predictor, its ρ in each corpus, and the pooled cells."""
     blocks: dict[str, list[list[str]]] = {}
     for row in shown_rows(comparison):
         own = row.effects["partial_rho"].reindex(list(comparison.provenance.corpora))
-        cells = [row.name, *map(signed, own), *_pooled_cells(row)]
-        blocks.setdefault(target_label(comparison, row.target), []).append(cells)
+        block = blocks.setdefault(target_label(comparison, row.target), [])
+        block.append([row.name, *map(signed, own), *_pooled_cells(row)])
+        for kind, baseline in row.baselines.iterrows():
+            some = f" ({baseline['k']} of {row.common['k']})" * int(baseline["k"] < row.common["k"])
+            cells = [*[""] * len(own), _with_interval(baseline), "", ""]
+            block.append([f"{row.name}, {kind}{some}", *cells])
     return blocks
 
 
@@ -38,7 +43,7 @@ def _with_interval(row: pd.Series) -> str:
     return f"{signed(row['rho'])} [{', '.join(signed_ends(row['ci_low'], row['ci_high']))}]"
 
 
-def pooled_terminal(comparison: Comparison) -> RenderableType:
+def pooled_terminal(comparison: ComparisonRecord) -> RenderableType:
     """Leave out the single corpora, so that it fits 80 columns."""
     if not (blocks := table_blocks(comparison)):
         return terminal_text(_NOTHING)
@@ -56,7 +61,7 @@ def pooled_terminal(comparison: Comparison) -> RenderableType:
     return Group(top, table, terminal_text(CAPTION, "dim"))
 
 
-def pooled_latex(comparison: Comparison) -> str:
+def pooled_latex(comparison: ComparisonRecord) -> str:
     r"""Return a `table*` environment, to `\input` in a document that loads booktabs."""
     if not (blocks := table_blocks(comparison)):
         return f"% {_NOTHING}\n"

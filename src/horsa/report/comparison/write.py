@@ -13,11 +13,10 @@ from horsa.report.comparison.table import CAPTION, POOLED_HEADINGS, pooled_latex
 from horsa.report.page.render import _asset, _environment
 from horsa.report.page.tables import text_table
 from horsa.report.tables.spreadsheet import write_csv
-from horsa.result.comparison.comparison import Comparison
-from horsa.result.comparison.manifest import ComparisonManifest
+from horsa.result.comparison import ComparisonManifest, ComparisonRecord
 
 
-def write_views(comparison: Comparison, as_stored: ComparisonManifest, folder: Path) -> None:
+def write_views(comparison: ComparisonRecord, as_stored: ComparisonManifest, folder: Path) -> None:
     """Write the CSV files, pooled.tex, figures/ and report.html into an existing folder."""
     for name in COLUMNS:
         write_csv(getattr(comparison, name), folder / f"{name}.csv")
@@ -28,7 +27,7 @@ def write_views(comparison: Comparison, as_stored: ComparisonManifest, folder: P
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
 
-def _page(comparison: Comparison, about: ComparisonManifest, image: bytes) -> str:
+def _page(comparison: ComparisonRecord, about: ComparisonManifest, image: bytes) -> str:
     transfer = "The pair that the other corpora choose, and its test on this one (transfer.csv)."
     return (
         _environment()
@@ -44,7 +43,11 @@ def _page(comparison: Comparison, about: ComparisonManifest, image: bytes) -> st
                 text_table("Findings", "As in findings.csv.", comparison.findings),
                 text_table("Transfer", transfer, comparison.transfer),
             ],
-            links={name: _link(one.folder) for name, one in about.corpora.items() if one.folder},
+            links={
+                name: _link(one.folder)
+                for name, one in about.corpora.items()
+                if one.folder and not one.replaced
+            },
             style=Markup(_asset("page.css")),
         )
     )

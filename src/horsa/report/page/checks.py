@@ -22,7 +22,7 @@ from horsa.report.page.estimates import (
 from horsa.report.targets import at_lag, controls_of, main_targets, prose_name
 from horsa.report.verdict.findings import pair_rows
 from horsa.report.verdict.wording import rounded_up
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _RHO = "Spearman's ρ"
 _STATUSES = {
@@ -42,7 +42,7 @@ _RIVALS = {
 _TRUE_GAIN = "A line is for the true gain, so a held-out value can lie below it (gains.csv"
 
 
-def check_charts(result: Result) -> dict[str, list[Chart]]:
+def check_charts(result: RunRecord) -> dict[str, list[Chart]]:
     """Return the charts of each main target that has any."""
     makers = (_findings, _rivals, _gains, _log_likelihoods, _means, _ceiling, _steps)
     charts = {
@@ -56,7 +56,7 @@ def _of(table: pd.DataFrame, target: str) -> pd.DataFrame:
     return table[table["target"] == target]
 
 
-def _findings(result: Result, target: str) -> Chart:
+def _findings(result: RunRecord, target: str) -> Chart:
     lines = []
     forms, rows = forms_of(result, target), _of(result.correlations, target)
     for _, row in _of(result.findings, target).dropna(subset="predictor").iterrows():
@@ -72,7 +72,7 @@ def _findings(result: Result, target: str) -> Chart:
     return Chart("Each model's finding", _RHO, forms, drawable(lines), note)
 
 
-def _steps(result: Result, target: str) -> Chart:
+def _steps(result: RunRecord, target: str) -> Chart:
     """Follow the strongest pair without controls, and the strongest with them."""
     steps, pairs = _of(result.control_steps, target), pair_rows(result, target)
     paths = {}
@@ -93,7 +93,7 @@ def _steps(result: Result, target: str) -> Chart:
     return Chart("Controls, one at a time", _RHO, tuple(paths), drawable(lines), note)
 
 
-def _means(result: Result, target: str) -> Chart:
+def _means(result: RunRecord, target: str) -> Chart:
     forms = forms_of(result, target)
     lines = (
         Line(
@@ -107,7 +107,7 @@ def _means(result: Result, target: str) -> Chart:
     return Chart("Mean over pairs", _RHO, forms, drawable(lines), note)
 
 
-def _rivals(result: Result, target: str) -> Chart:
+def _rivals(result: RunRecord, target: str) -> Chart:
     lines: list[Line] = []
     for kind, rows in _of(result.rivals, target).groupby("kind", sort=False):
         lines += best_of(result, target, _RIVALS[str(kind)], rows)
@@ -126,7 +126,7 @@ def _gainer(row: pd.Series) -> tuple[str, str]:
     return row["model"], "" if row["pair"] == row["model"] else f"most often {row['pair']}"
 
 
-def _gain_lines(result: Result, target: str) -> Iterator[Line]:
+def _gain_lines(result: RunRecord, target: str) -> Iterator[Line]:
     baselines = _of(result.baselines, target)
     for _, row in _of(result.gains, target).iterrows():
         yield Line(*_gainer(row), (estimate(row["gain"], row["ci_low"], row["ci_high"]),))
@@ -139,7 +139,7 @@ def _gain_lines(result: Result, target: str) -> Iterator[Line]:
             )
 
 
-def _gains(result: Result, target: str) -> Chart:
+def _gains(result: RunRecord, target: str) -> Chart:
     note = (
         "Cross-validated gain over the controls, with the pair chosen inside the folds. "
         f"{_TRUE_GAIN}, baselines.csv)."
@@ -148,7 +148,7 @@ def _gains(result: Result, target: str) -> Chart:
     return Chart("What agreement adds", "gain in held-out R²", ("gain",), lines, note, digits=3)
 
 
-def _log_likelihoods(result: Result, target: str) -> Chart:
+def _log_likelihoods(result: RunRecord, target: str) -> Chart:
     columns = ["delta_ll", "delta_ll_ci_low", "delta_ll_ci_high"]
     lines = (
         Line(*_gainer(row), (estimate(*(1000 * row[columns])),))
@@ -164,7 +164,7 @@ def _log_likelihoods(result: Result, target: str) -> Chart:
     )
 
 
-def _ceiling(result: Result, target: str) -> Chart:
+def _ceiling(result: RunRecord, target: str) -> Chart:
     forms, lines = forms_of(result, target), []
     prefixes = ["partial_" * (form == CONTROLLED) for form in forms]
     for _, row in _of(result.ceilings, target).iterrows():

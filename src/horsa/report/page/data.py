@@ -15,7 +15,7 @@ from horsa.report.page.passages import Passages
 from horsa.report.page.residuals import Regressions
 from horsa.report.threshold import threshold
 from horsa.report.verdict.findings import reading_layers
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 MOST_SENTENCES = 5000  # more points than this make a scatter plot slow, and no clearer
 MOST_WORDS = 12_000  # more, since a reader wants to find the passages whole
@@ -25,7 +25,7 @@ _STATISTICS = ("rho", "p_bonferroni", "p_maxstat", "ci_low", "ci_high")
 _LEVELS = 65534  # of the 16 bits of a packed agreement; the last stands for NaN
 
 
-def page_data(result: Result) -> dict[str, Any]:
+def page_data(result: RunRecord) -> dict[str, Any]:
     """Return JSON values for the page: all the correlations, and the items that fit."""
     from matplotlib import colormaps
     from matplotlib.colors import to_hex
@@ -78,7 +78,7 @@ def page_data(result: Result) -> dict[str, Any]:
     return data | {"items": _items_that_fit(result, layers, BUDGET_BYTES - _size(data))}
 
 
-def _target(result: Result, name: str) -> dict[str, Any]:
+def _target(result: RunRecord, name: str) -> dict[str, Any]:
     by_lag = [grid.pair_rows(result, name, lag) for lag in grid.lags(result)]
     columns = [
         "n",
@@ -113,7 +113,7 @@ def _target(result: Result, name: str) -> dict[str, Any]:
     }
 
 
-def _items_that_fit(result: Result, layers: pd.Index, budget: int) -> dict[str, Any]:
+def _items_that_fit(result: RunRecord, layers: pd.Index, budget: int) -> dict[str, Any]:
     """Shrink a seeded sample until it fits. Its size depends on how many neighbours it shares."""
     sample = grid.analyzed_sample(result)
     analyzed, regressions = sample.rows[0], Regressions(result, sample)
@@ -137,7 +137,9 @@ def _items_that_fit(result: Result, layers: pd.Index, budget: int) -> dict[str, 
         count = max(_FEWEST_ITEMS, int(0.9 * count * budget / size))
 
 
-def _items(result: Result, layers: pd.Index, rows: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
+def _items(
+    result: RunRecord, layers: pd.Index, rows: np.ndarray
+) -> tuple[dict[str, Any], np.ndarray]:
     """Pack some items. `ids`, `texts` and the returned rows list them, then their neighbours."""
     near = result.neighbors[result.neighbors[result.unit].isin(rows)]
     near = near[near["layer"].isin(layers)]

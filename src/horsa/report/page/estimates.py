@@ -10,7 +10,7 @@ import pandas as pd
 from horsa.inference.checks.baselines import POSITIVE_CONTROL
 from horsa.report.targets import at_lag, controls_of
 from horsa.report.threshold import threshold
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 RAW, CONTROLLED = "raw", "controlled"
 _PREFIXES = {RAW: "", CONTROLLED: "partial_"}
@@ -60,11 +60,11 @@ def drawable(lines: Iterable[Line]) -> tuple[Line, ...]:
     return tuple(line for line in lines if any(line.estimates))
 
 
-def forms_of(result: Result, target: str) -> tuple[str, ...]:
+def forms_of(result: RunRecord, target: str) -> tuple[str, ...]:
     return (RAW, CONTROLLED) if controls_of(result, target) else (RAW,)
 
 
-def correlation(result: Result, row: pd.Series, form: str) -> Estimate | None:
+def correlation(result: RunRecord, row: pd.Series, form: str) -> Estimate | None:
     """Read a row like those of `correlations`."""
     rho, low, high, p = (
         row[_PREFIXES[form] + k] for k in ("rho", "ci_low", "ci_high", "p_maxstat")
@@ -82,7 +82,7 @@ def strongest_row(rows: pd.DataFrame, form: str) -> pd.Series:
     return rows.iloc[int(rows[_PREFIXES[form] + "rho"].abs().fillna(-1).argmax())]
 
 
-def best_of(result: Result, target: str, label: str, rows: pd.DataFrame) -> Iterator[Line]:
+def best_of(result: RunRecord, target: str, label: str, rows: pd.DataFrame) -> Iterator[Line]:
     """Yield the strongest of some rows, picked anew under control, and name both picks."""
     if rows.empty:
         return
@@ -99,7 +99,7 @@ def _picked(row: pd.Series, form: str) -> str:
     return "no pair" if pd.isna(pair) else at_lag(pair, row[_PREFIXES[form] + "lag"])
 
 
-def baseline_lines(result: Result, target: str, model: str) -> Iterator[Line]:
+def baseline_lines(result: RunRecord, target: str, model: str) -> Iterator[Line]:
     rows = result.baselines
     rows = rows[(rows["target"] == target) & (rows["model"] == model)]
     for kind, seeds in rows.groupby("baseline", sort=False):
@@ -107,7 +107,7 @@ def baseline_lines(result: Result, target: str, model: str) -> Iterator[Line]:
         yield from best_of(result, target, f"{model}, {kind} baseline{among}", seeds)
 
 
-def surprisal_lines(result: Result, target: str) -> Iterator[Line]:
+def surprisal_lines(result: RunRecord, target: str) -> Iterator[Line]:
     """Yield surprisal at the lag where it is strongest under control."""
     rows = result.correlations
     rows = rows[(rows["target"] == target) & (rows["predictor"] == POSITIVE_CONTROL)]

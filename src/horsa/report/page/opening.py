@@ -17,10 +17,10 @@ from horsa.report.targets import at_lag, control_labels, is_duration, name_with_
 from horsa.report.threshold import describe_threshold
 from horsa.report.verdict.findings import findings, leading, pair_rows
 from horsa.report.verdict.wording import level
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 
-def model_names(result: Result) -> list[str]:
+def model_names(result: RunRecord) -> list[str]:
     """Say what each label stands for, and how its layers are named."""
     lines = []
     for label, model in result.provenance.models.items():
@@ -31,7 +31,7 @@ def model_names(result: Result) -> list[str]:
     return lines
 
 
-def agreement_definition(result: Result) -> str:
+def agreement_definition(result: RunRecord) -> str:
     """Continue the word "Agreement"."""
     unit, sample = result.unit, result.provenance.geometry.sample
     others = f"a sample of {sample:,} {unit}s" if sample else f"all other {unit}s"
@@ -42,7 +42,7 @@ def agreement_definition(result: Result) -> str:
     )
 
 
-def effect_chart(result: Result) -> Chart | None:
+def effect_chart(result: RunRecord) -> Chart | None:
     """Show the leading finding before and after the controls, beside surprisal and baselines."""
     found = findings(result)
     if not found or (lead := leading(found)).partial is None:

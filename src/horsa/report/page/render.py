@@ -19,7 +19,7 @@ from horsa.report.threshold import threshold
 from horsa.report.verdict.compose import verdict
 from horsa.report.verdict.summary import summary
 from horsa.report.verdict.wording import level
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _SCRIPTS = (
     "vendor/chart.umd.min.js",
@@ -37,7 +37,7 @@ _SCRIPTS = (
 )
 
 
-def page_html(result: Result) -> str:
+def page_html(result: RunRecord) -> str:
     data = page_data(result)
     scripts = [_asset(name) for name in _SCRIPTS]
     return render(
@@ -62,7 +62,7 @@ def page_html(result: Result) -> str:
     )
 
 
-def render(template: str, result: Result, **values: Any) -> str:
+def render(template: str, result: RunRecord, **values: Any) -> str:
     """Fill a template, which escapes every value that is not `Markup`."""
     shared = {"summary": summary(result), "verdict": verdict(result), "table1": lay_out(result)}
     return _environment().get_template(template).render(result=result, **shared, **values)

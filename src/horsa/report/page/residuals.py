@@ -17,7 +17,7 @@ from horsa.inference.targets import total_of
 from horsa.inference.totals import Total
 from horsa.report.page.packing import packed
 from horsa.report.targets import all_targets, controls_of, length_of
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _LARGEST_LEVEL = np.iinfo(np.int16).max
 
@@ -25,7 +25,7 @@ _LARGEST_LEVEL = np.iinfo(np.int16).max
 class Regressions:
     """Each target's ranks and its controls' columns, over the analysed items."""
 
-    def __init__(self, result: Result, sample: Sample) -> None:
+    def __init__(self, result: RunRecord, sample: Sample) -> None:
         self._analyzed = sample.rows[0]
         self._columns: dict[tuple[str, bytes], np.ndarray] = {}
         self._targets: list[tuple[Floats, list[tuple[str, bytes]]]] = []
@@ -54,7 +54,7 @@ class Regressions:
         }
 
 
-def _control(result: Result, sample: Sample, name: str) -> Control:
+def _control(result: RunRecord, sample: Sample, name: str) -> Control:
     column, about = sample.items.table[name], result.provenance
     categorical = (about.analysis.group, *(about.settings.get("categorical") or ()))
     if pd.api.types.is_numeric_dtype(column) and name not in categorical:
@@ -63,7 +63,7 @@ def _control(result: Result, sample: Sample, name: str) -> Control:
     return Control(name, np.where(codes < 0, np.nan, codes), categorical=True)
 
 
-def _explained(result: Result, sample: Sample, target: str) -> Floats:
+def _explained(result: RunRecord, sample: Sample, target: str) -> Floats:
     """As `Target.explained`: given its length, a sum is taken per word."""
     table = sample.items.table
     values = table[target].astype("Float64").to_numpy(float, na_value=np.nan)

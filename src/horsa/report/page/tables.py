@@ -9,7 +9,7 @@ import pandas as pd
 from horsa.report.notation import readable
 from horsa.report.targets import unit_of
 from horsa.report.text import shortened
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _MOST_ROWS = 200
 _LONGEST_FACT = 1500
@@ -45,7 +45,7 @@ def _texts(column: pd.Series) -> list[str]:
     ]
 
 
-def anova_table(result: Result) -> TextTable:
+def anova_table(result: RunRecord) -> TextTable:
     note = (
         "Type II sums of squares of the pairs' raw ρ; n_omitted counts the pairs in no group. "
         "Pairs share layers, so they are not independent, and these p-values are descriptive "
@@ -54,7 +54,7 @@ def anova_table(result: Result) -> TextTable:
     return text_table("ANOVA by group and adjacency", note, result.anova)
 
 
-def corpus_facts(result: Result) -> dict[str, str]:
+def corpus_facts(result: RunRecord) -> dict[str, str]:
     corpus, excluded = result.provenance.corpus, result.provenance.excluded
     facts: dict[str, Any] = corpus.model_dump(include={"format", "language", "licence"})
     facts |= {"sentences": len(result.sentences), "words": int(result.sentences["n_words"].sum())}
@@ -70,7 +70,7 @@ def corpus_facts(result: Result) -> dict[str, str]:
     return _facts(facts)
 
 
-def column_summary(result: Result) -> TextTable:
+def column_summary(result: RunRecord) -> TextTable:
     numbers = result.items.select_dtypes("number").astype(float)
     summary = pd.DataFrame(
         {
@@ -86,7 +86,7 @@ def column_summary(result: Result) -> TextTable:
     return text_table(f"Per-{result.unit} values", "", summary.reset_index(names="column"))
 
 
-def provenance(result: Result) -> dict[str, dict[str, str]]:
+def provenance(result: RunRecord) -> dict[str, dict[str, str]]:
     """Return what it takes to repeat the study, under headings."""
     about = result.provenance
     groups = {

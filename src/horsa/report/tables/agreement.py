@@ -4,12 +4,12 @@ import pandas as pd
 
 from horsa.inference.inputs import group_names
 from horsa.result.disagreements import disagreements, pairs_between, profile
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _IN_A_FILE = 100
 
 
-def compared_models(result: Result) -> dict[str, tuple[str, str]]:
+def compared_models(result: RunRecord) -> dict[str, tuple[str, str]]:
     """Name each two models that were compared or, if none were, each model with itself."""
     pairs = result.pairs
     between = pairs[pairs["model_a"] != pairs["model_b"]]
@@ -18,7 +18,7 @@ def compared_models(result: Result) -> dict[str, tuple[str, str]]:
     return dict(zip(group_names(pairs), sides, strict=True))
 
 
-def agreement_tables(result: Result, n: int = _IN_A_FILE) -> dict[str, pd.DataFrame]:
+def agreement_tables(result: RunRecord, n: int = _IN_A_FILE) -> dict[str, pd.DataFrame]:
     """Return the profile, and the `n` items of most disagreement for each of `compared_models`."""
     if result.pairs.empty:
         return {}

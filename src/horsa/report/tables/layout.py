@@ -24,7 +24,7 @@ from horsa.report.targets import (
 )
 from horsa.report.threshold import describe_threshold, threshold
 from horsa.report.verdict.findings import pair_rows
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 #: A predictor and its lag.
 Key = tuple[str, int]
@@ -82,7 +82,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def table_rows(result: Result) -> pd.DataFrame:
+def table_rows(result: RunRecord) -> pd.DataFrame:
     """Take Table 1's rows from `correlations`, in the order shown, and name each one's block."""
     wanted = [
         (title, predictor, lag, target)
@@ -97,7 +97,7 @@ def table_rows(result: Result) -> pd.DataFrame:
     return keys.merge(found, on=["predictor", "lag", "target"])[["block", *found.columns]]
 
 
-def _choose_blocks(result: Result, targets: list[str]) -> Iterator[tuple[str, list[Key]]]:
+def _choose_blocks(result: RunRecord, targets: list[str]) -> Iterator[tuple[str, list[Key]]]:
     """Yield the title and the predictors of each block of one panel.
 
     Each panel picks its own strongest pairs: those per word are often not those for the sum.
@@ -117,14 +117,14 @@ def _choose_blocks(result: Result, targets: list[str]) -> Iterator[tuple[str, li
     yield "Features", [(name, 0) for name in result.provenance.features]
 
 
-def _of_findings(result: Result, targets: list[str]) -> list[Key]:
+def _of_findings(result: RunRecord, targets: list[str]) -> list[Key]:
     """A sum has no finding of its own, and takes that of its mean."""
     judged = {*targets, *(result.provenance.variables[name].mean for name in targets)}
     rows = result.findings[result.findings["target"].isin(judged)].dropna(subset="predictor")
     return list(dict.fromkeys(zip(rows["predictor"], rows["lag"], strict=True)))
 
 
-def _under_control(result: Result, targets: list[str]) -> list[Key]:
+def _under_control(result: RunRecord, targets: list[str]) -> list[Key]:
     """Take the strongest pairs over a panel's targets, and the pair of every finding."""
     rows = pd.concat(pair_rows(result, name) for name in targets).dropna(subset="partial_rho")
     ranked = rows.sort_values("partial_rho", key=abs, ascending=False, kind="stable")
@@ -133,12 +133,12 @@ def _under_control(result: Result, targets: list[str]) -> list[Key]:
     return [key for key in keys if key in wanted]
 
 
-def _pairs(result: Result, first: str, second: str) -> pd.DataFrame:
+def _pairs(result: RunRecord, first: str, second: str) -> pd.DataFrame:
     a, b = result.pairs["model_a"], result.pairs["model_b"]
     return result.pairs[((a == first) & (b == second)) | ((a == second) & (b == first))]
 
 
-def _between(result: Result, first: str, second: str, target: str) -> tuple[str, list[Key]]:
+def _between(result: RunRecord, first: str, second: str, target: str) -> tuple[str, list[Key]]:
     """Pair two models' last layers from the top down, as in E1-B22, E2-B23, E3-B24."""
     pairs = _pairs(result, first, second)
     named = {frozenset((row.name_a, row.name_b)): row.pair for row in pairs.itertuples()}
@@ -151,14 +151,14 @@ def _between(result: Result, first: str, second: str, target: str) -> tuple[str,
     return f"{_STRONGEST} between {first} and {second}", _strongest(result, pairs, target)
 
 
-def _strongest(result: Result, pairs: pd.DataFrame, target: str) -> list[Key]:
+def _strongest(result: RunRecord, pairs: pd.DataFrame, target: str) -> list[Key]:
     rows = result.correlations
     rows = rows[(rows["target"] == target) & rows["predictor"].isin(pairs["pair"])]
     ranked = rows.sort_values("rho", key=abs, ascending=False, kind="stable")
     return list(zip(ranked["predictor"], ranked["lag"], strict=True))[:_ROWS_PER_BLOCK]
 
 
-def lay_out(result: Result) -> Layout:
+def lay_out(result: RunRecord) -> Layout:
     rows = table_rows(result)
     if rows.empty:
         return Layout(_NOTHING_TO_SHOW, (), ())
@@ -180,7 +180,7 @@ def lay_out(result: Result) -> Layout:
     return Layout(caption, tuple(panels), _notes(result, rows, panels))
 
 
-def _blocks(result: Result, rows: pd.DataFrame, targets: list[str]) -> tuple[Block, ...]:
+def _blocks(result: RunRecord, rows: pd.DataFrame, targets: list[str]) -> tuple[Block, ...]:
     return tuple(
         Block(
             title,
@@ -193,7 +193,7 @@ def _blocks(result: Result, rows: pd.DataFrame, targets: list[str]) -> tuple[Blo
     )
 
 
-def _row(result: Result, predictor: str, lag: int, found: pd.DataFrame) -> Row:
+def _row(result: RunRecord, predictor: str, lag: int, found: pd.DataFrame) -> Row:
     known = found.dropna(subset="kind").iloc[0]
     cells = [Cell(signed(known["rho_length"]))]
     for _, values in found.iterrows():
@@ -207,7 +207,7 @@ def _cell(values: pd.Series, prefix: str, alpha: float) -> Cell:
     return Cell(signed(values[prefix + "rho"]), "".join(marks), str(values.name), bool(prefix))
 
 
-def _notes(result: Result, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str, ...]:
+def _notes(result: RunRecord, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str, ...]:
     targets = main_targets(result)
     notes = [*filter(None, [result.provenance.analysis.caution])]
     if (rows["kind"] != "feature").any():

@@ -9,18 +9,18 @@ from rich.text import Text
 
 from horsa.report.tables.layout import Cell, Panel, lay_out, table_rows
 from horsa.report.text import latex_text, printable, terminal_text
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _LABEL_WIDTH = 29  # what is left of 80 columns
 _CELL_WIDTH = 7
 
 
-def table1(result: Result) -> pd.DataFrame:
+def table1(result: RunRecord) -> pd.DataFrame:
     """Return the rows of `correlations` that make up Table 1, with the `block` of each."""
     return table_rows(result)
 
 
-def table1_terminal(result: Result) -> RenderableType:
+def table1_terminal(result: RunRecord) -> RenderableType:
     """Return Table 1 for rich to print. It fits 80 columns."""
     layout = lay_out(result)
     if not layout.panels:
@@ -58,7 +58,7 @@ def _terminal_cell(cell: Cell) -> Text:
     )
 
 
-def table1_latex(result: Result) -> str:
+def table1_latex(result: RunRecord) -> str:
     r"""Return Table 1 as `table` environments, to `\input` in a document that loads booktabs."""
     layout = lay_out(result)
     if not layout.panels:

@@ -8,20 +8,20 @@ from horsa.report.notation import UNDEFINED
 from horsa.report.tables.agreement import compared_models
 from horsa.report.text import shortened
 from horsa.result.disagreements import disagreements, pairs_between, profile
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _MOST_GROUPS, _ITEMS, _LONGEST_TEXT = 3, 5, 160
 # A smaller fall would not show in the printed numbers.
 _NOTABLE_FALL = 0.01
 
 
-def headline(result: Result, untested: str) -> str:
+def headline(result: RunRecord, untested: str) -> str:
     """Put agreement itself before the sentence that says why the hypothesis is `untested`."""
     summary = _summary(result)
     return f"{summary}; {untested[0].lower()}{untested[1:]}" if summary else untested
 
 
-def _summary(result: Result) -> str:
+def _summary(result: RunRecord) -> str:
     rows = profile(result).dropna(subset="mean") if len(result.pairs) else pd.DataFrame()
     if rows.empty:
         return ""
@@ -42,7 +42,7 @@ def _summary(result: Result) -> str:
     )
 
 
-def sections(result: Result) -> dict[str, list[str]]:
+def sections(result: RunRecord) -> dict[str, list[str]]:
     if result.pairs.empty:
         return {}
     rows, groups = profile(result), list(compared_models(result).items())
@@ -56,7 +56,7 @@ def sections(result: Result) -> dict[str, list[str]]:
     return found
 
 
-def _kind(result: Result, rows: pd.DataFrame) -> str:
+def _kind(result: RunRecord, rows: pd.DataFrame) -> str:
     return "adjacent" if rows["model"].isin(result.layers["model"]).all() else "matched"
 
 
@@ -77,7 +77,7 @@ def _profile(rows: pd.DataFrame) -> Iterator[str]:
         yield line
 
 
-def _lowest(result: Result, a: str, b: str) -> Iterator[str]:
+def _lowest(result: RunRecord, a: str, b: str) -> Iterator[str]:
     rows = disagreements(result, pairs_between(result, a, b), n=_ITEMS, adjust=True)
     for row in rows[rows["z"] < 0].itertuples(index=False):
         if _number(row.agreement) == _number(row.expected):

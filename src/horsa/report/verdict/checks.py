@@ -20,7 +20,7 @@ from horsa.report.verdict.findings import (
     strongest,
 )
 from horsa.report.verdict.wording import per_thousand, r_squared, target_name, with_interval
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _MOSTLY_LENGTH = 0.5
 _AS_WELL = 0.9
@@ -34,11 +34,11 @@ _BESIDE = {
 _MOST_STEPS = 6
 
 
-def _beside(result: Result) -> str:
+def _beside(result: RunRecord) -> str:
     return next((kind for kind in _BESIDE if (result.rivals["kind"] == kind).any()), "centered")
 
 
-def length(result: Result) -> Iterator[str]:
+def length(result: RunRecord) -> Iterator[str]:
     """A signed ρ would hide a curve, and pairs of opposite signs, so the share decides."""
     name, beside = length_of(result), _beside(result)
     rows = pair_rows(result, name).query("lag == 0").dropna(subset="r2_length")
@@ -58,7 +58,7 @@ def length(result: Result) -> Iterator[str]:
         yield line + ")."
 
 
-def steps(result: Result, finding: Finding) -> Iterator[str]:
+def steps(result: RunRecord, finding: Finding) -> Iterator[str]:
     rows = result.control_steps
     rows = rows[(rows["target"] == finding.target) & rows["rho"].notna()]
     link = finding.partial if finding.partial and finding.passes else finding.plain
@@ -77,7 +77,7 @@ def steps(result: Result, finding: Finding) -> Iterator[str]:
         )
 
 
-def rivals(result: Result, finding: Finding) -> Iterator[str]:
+def rivals(result: RunRecord, finding: Finding) -> Iterator[str]:
     rows = _rivals(result, finding.target, *_ROW_STATISTICS)
     names = [_ROW_STATISTICS[row.kind] + row.predictor for row in rows.itertuples()]
     rows = rows.assign(predictor=names)
@@ -97,7 +97,7 @@ def rivals(result: Result, finding: Finding) -> Iterator[str]:
         )
 
 
-def mean_agreement(result: Result, finding: Finding) -> Iterator[str]:
+def mean_agreement(result: RunRecord, finding: Finding) -> Iterator[str]:
     """The index that needs no choice of pair. It never decides a single study."""
     rows = result.correlations.query("kind == 'mean'")
     for model, pairs in _judged_groups(result).items():
@@ -107,7 +107,7 @@ def mean_agreement(result: Result, finding: Finding) -> Iterator[str]:
             yield f"{start} mean over {model}'s pairs has ρ {with_interval(link)}."
 
 
-def gains(result: Result, finding: Finding) -> Iterator[str]:
+def gains(result: RunRecord, finding: Finding) -> Iterator[str]:
     name = target_name(result, finding.target)
     for row in gain_rows(result, finding.target).itertuples() if result.unit != "word" else ():
         verb = "improves" if row.ci_low > 0 else "is not shown to improve"
@@ -135,13 +135,13 @@ def gains(result: Result, finding: Finding) -> Iterator[str]:
         )
 
 
-def _judged_groups(result: Result) -> dict[str, int]:
+def _judged_groups(result: RunRecord) -> dict[str, int]:
     """Count the pairs of each model, and of each two models, that the verdict speaks of."""
     pairs = result.pairs[result.pairs["pair"].isin(judged_pairs(result))]
     return group_names(pairs).value_counts(sort=False).to_dict()
 
 
-def baselines(result: Result, finding: Finding) -> Iterator[str]:
+def baselines(result: RunRecord, finding: Finding) -> Iterator[str]:
     if lacks_untrained(result):
         yield "No untrained baseline was run; --baseline untrained shows whether training matters."
     link, prefix = finding.plain, ""
@@ -165,7 +165,7 @@ def baselines(result: Result, finding: Finding) -> Iterator[str]:
         yield line + "."
 
 
-def reliability(result: Result, finding: Finding) -> Iterator[str]:
+def reliability(result: RunRecord, finding: Finding) -> Iterator[str]:
     rows = result.ceilings
     for row in rows[(rows["target"] == finding.target) & rows["split_half"].notna()].itertuples():
         who = "The 2 readers" if row.n_readers == 2 else f"Halves of the {row.n_readers:,} readers"
@@ -181,7 +181,7 @@ def reliability(result: Result, finding: Finding) -> Iterator[str]:
         yield line + "."
 
 
-def circularity(result: Result) -> Iterator[str]:
+def circularity(result: RunRecord) -> Iterator[str]:
     if (layers := reading_layers(result)) and not result.pairs.empty:
         yield (
             f"Pairs with {', '.join(layers)} are not judged: they are made of reading times, "
@@ -189,7 +189,7 @@ def circularity(result: Result) -> Iterator[str]:
         )
 
 
-def _rivals(result: Result, target: str, *kinds: str) -> pd.DataFrame:
+def _rivals(result: RunRecord, target: str, *kinds: str) -> pd.DataFrame:
     rows = result.rivals
     judged = {*judged_pairs(result), *result.layers["name"]} - set(reading_layers(result))
     return rows[
@@ -197,7 +197,7 @@ def _rivals(result: Result, target: str, *kinds: str) -> pd.DataFrame:
     ]
 
 
-def _under_control(result: Result, rows: pd.DataFrame, finding: Finding) -> str:
+def _under_control(result: RunRecord, rows: pd.DataFrame, finding: Finding) -> str:
     link = strongest(rows, "partial_", finding.alpha)
     if link is None or not controls_of(result, finding.target):
         return ""

@@ -19,7 +19,7 @@ from horsa.report.verdict.findings import (
 )
 from horsa.report.verdict.headline import Headline, headline
 from horsa.report.verdict.wording import direction, level, target_name, with_interval
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _MOST_TARGETS = 6
 
@@ -43,7 +43,7 @@ class Verdict:
     caveats: tuple[str, ...]
 
 
-def verdict(result: Result) -> Verdict:
+def verdict(result: RunRecord) -> Verdict:
     """Say whether agreement is linked to the targets, and what else could explain it."""
     found = findings(result)
     if not found:
@@ -88,7 +88,7 @@ def _make(top: Headline, parts: dict[str, Iterable[str]]) -> Verdict:
     return Verdict(top.text, shown, top.status, top.target, top.direction, top.caveats)
 
 
-def _nothing_to_test(result: Result) -> str:
+def _nothing_to_test(result: RunRecord) -> str:
     if result.pairs.empty:
         return "There is no pair of layers, so there is no agreement to test."
     if not judged_pairs(result):
@@ -96,7 +96,7 @@ def _nothing_to_test(result: Result) -> str:
     return "The corpus has no reading measure, so the hypothesis is not tested."
 
 
-def _results(result: Result, found: list[Finding]) -> Iterator[str]:
+def _results(result: RunRecord, found: list[Finding]) -> Iterator[str]:
     shown = sorted(found, key=lambda finding: not finding.passes)[:_MOST_TARGETS]
     for finding in (finding for finding in found if finding in shown):
         name = target_name(result, finding.target)
@@ -115,7 +115,7 @@ def _results(result: Result, found: list[Finding]) -> Iterator[str]:
         yield f"The other {len(found) - len(shown):,} targets are in the table of correlations."
 
 
-def _judged(result: Result, finding: Finding, link: Link | None) -> str:
+def _judged(result: RunRecord, finding: Finding, link: Link | None) -> str:
     if link is None:
         return "undefined"
     if finding.untested or pd.isna(link.p):
@@ -127,7 +127,7 @@ def _judged(result: Result, finding: Finding, link: Link | None) -> str:
     return f"{with_interval(link)}, {outcome}"
 
 
-def _features(result: Result) -> Iterator[str]:
+def _features(result: RunRecord) -> Iterator[str]:
     for name in result.provenance.features:
         rows = pair_rows(result, name)
         plain, partial = strongest(rows), strongest(rows, "partial_")
@@ -138,7 +138,7 @@ def _features(result: Result) -> Iterator[str]:
             yield line + "."
 
 
-def _reading_notes(result: Result, lead: Finding, found: list[Finding]) -> Iterator[str]:
+def _reading_notes(result: RunRecord, lead: Finding, found: list[Finding]) -> Iterator[str]:
     if any(is_duration(result, finding.target) for finding in found):
         yield "The hypothesis predicts negative ρ: lower agreement, longer reading."
     if controls := control_labels(result, [lead.target]):

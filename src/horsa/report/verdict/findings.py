@@ -6,7 +6,7 @@ import pandas as pd
 
 from horsa.inference.findings import CIRCULAR, HOLDS, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.report.targets import at_lag
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ def strongest(rows: pd.DataFrame, prefix: str = "", alpha: float = 0.0) -> Link 
     )
 
 
-def reading_layers(result: Result) -> list[str]:
+def reading_layers(result: RunRecord) -> list[str]:
     """List the representations made of reading times, which would predict them trivially."""
     models = result.provenance.models
     labels = [label for label, model in models.items() if model.circular]
     return list(result.layers.loc[result.layers["model"].isin(labels), "name"])
 
 
-def judged_pairs(result: Result) -> list[str]:
+def judged_pairs(result: RunRecord) -> list[str]:
     pairs, circular = result.pairs, reading_layers(result)
     if pairs.empty:
         return []
@@ -90,22 +90,22 @@ def judged_pairs(result: Result) -> list[str]:
     )
 
 
-def pair_rows(result: Result, target: str) -> pd.DataFrame:
+def pair_rows(result: RunRecord, target: str) -> pd.DataFrame:
     rows = result.correlations
     return rows[(rows["target"] == target) & rows["predictor"].isin(judged_pairs(result))]
 
 
-def gain_rows(result: Result, target: str) -> pd.DataFrame:
+def gain_rows(result: RunRecord, target: str) -> pd.DataFrame:
     rows = result.gains
     return rows[(rows["target"] == target) & rows["pair"].isin(judged_pairs(result))]
 
 
-def findings(result: Result) -> list[Finding]:
+def findings(result: RunRecord) -> list[Finding]:
     rows = result.findings[result.findings["reason"] != CIRCULAR]
     return [_gather(result, str(name), own) for name, own in rows.groupby("target", sort=False)]
 
 
-def _gather(result: Result, target: str, rows: pd.DataFrame) -> Finding:
+def _gather(result: RunRecord, target: str, rows: pd.DataFrame) -> Finding:
     tested, holding = rows[rows["status"] != UNTESTED], rows[rows["status"] == HOLDS]
     holding = holding if len(holding) else rows[rows["status"] == PROVISIONAL]
     among = next(some for some in (holding, tested, rows) if len(some))
@@ -146,12 +146,12 @@ def leading(found: list[Finding]) -> Finding:
     return max(found, key=weight)
 
 
-def baseline_rows(result: Result, target: str) -> pd.DataFrame:
+def baseline_rows(result: RunRecord, target: str) -> pd.DataFrame:
     rows = result.baselines
     return rows[(rows["target"] == target) & rows["pair"].isin(judged_pairs(result))]
 
 
-def lacks_untrained(result: Result) -> bool:
+def lacks_untrained(result: RunRecord) -> bool:
     """Tell whether an untrained baseline could have run, and did not."""
     could = any("untrained" in model.baselines for model in result.provenance.models.values())
     return could and not (result.baselines["baseline"] == "untrained").any()

@@ -16,7 +16,7 @@ from horsa.report.verdict.findings import (
     shown_by_baseline,
 )
 from horsa.report.verdict.wording import direction, interval, level, rounded_up, target_name
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 # A bound that allows a large effect rules out nothing worth saying.
 USELESS_BOUND = 0.5
@@ -36,7 +36,7 @@ class Headline:
     caveats: tuple[str, ...] = ()
 
 
-def headline(result: Result, lead: Finding, found: list[Finding]) -> Headline:
+def headline(result: RunRecord, lead: Finding, found: list[Finding]) -> Headline:
     link = lead.partial
     if lead.untested or link is None:
         return Headline(f"No finding is claimed: {lead.untested}.", UNTESTED, lead.target)
@@ -64,7 +64,7 @@ def headline(result: Result, lead: Finding, found: list[Finding]) -> Headline:
     return Headline(text + ".", HOLDS, lead.target, sign, tuple(caveats))
 
 
-def _absence(result: Result, lead: Finding, found: list[Finding]) -> str:
+def _absence(result: RunRecord, lead: Finding, found: list[Finding]) -> str:
     name = target_name(result, lead.target)
     durations = [one for one in found if is_duration(result, one.target)]
     if not (lead.plain and lead.plain.significant):
@@ -81,13 +81,13 @@ def _absence(result: Result, lead: Finding, found: list[Finding]) -> str:
     return f"Agreement correlates with {name} ({size}){too}, but no link holds under control"
 
 
-def _best(result: Result, lead: Finding, link: Link) -> str:
+def _best(result: RunRecord, lead: Finding, link: Link) -> str:
     pairs = len(judged_pairs(result))
     picked = f"best of {pairs:,} pairs: " if pairs > 1 else ""
     return f"{picked}{_rho(result, lead, link)}, {level(lead.alpha)} interval {interval(link)}"
 
 
-def _bound(result: Result, found: list[Finding]) -> str:
+def _bound(result: RunRecord, found: list[Finding]) -> str:
     """Say what the null result rules out, over every target and model."""
     if untested := [target_name(result, one.target) for one in found if one.untested]:
         return f"; {' and '.join(untested)} could not be tested"
@@ -120,7 +120,7 @@ def _opposed(link: Link, others: Iterable[Link | None]) -> bool:
     )
 
 
-def _claim(result: Result, lead: Finding, link: Link, sign: str) -> str:
+def _claim(result: RunRecord, lead: Finding, link: Link, sign: str) -> str:
     name = target_name(result, lead.target)
     size = f"{_rho(result, lead, link)} for {link.name}"
     if sign == "mixed":
@@ -133,18 +133,18 @@ def _claim(result: Result, lead: Finding, link: Link, sign: str) -> str:
     return f"lower agreement goes with shorter reading ({name}: {size}), against the hypothesis"
 
 
-def _caveats(result: Result, lead: Finding, link: Link) -> Iterator[tuple[str, str]]:
+def _caveats(result: RunRecord, lead: Finding, link: Link) -> Iterator[tuple[str, str]]:
     if length_of(result) not in (*controls_of(result, lead.target), lead.target):
         yield "length", f"{result.unit} length was not controlled"
     if baseline := _baseline_showing(result, lead, link, "partial_"):
         yield "baseline", f"the {baseline} baseline shows a link too"
 
 
-def _baseline_showing(result: Result, lead: Finding, link: Link, prefix: str) -> str | None:
+def _baseline_showing(result: RunRecord, lead: Finding, link: Link, prefix: str) -> str | None:
     rows = baseline_rows(result, lead.target)
     shown = shown_by_baseline(rows, link, prefix, lead.alpha)
     return next(iter(rows.loc[shown, "baseline"]), None)
 
 
-def _rho(result: Result, lead: Finding, link: Link) -> str:
+def _rho(result: RunRecord, lead: Finding, link: Link) -> str:
     return f"{'partial ' if controls_of(result, lead.target) else ''}ρ {signed(link.rho)}"

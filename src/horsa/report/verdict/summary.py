@@ -37,7 +37,7 @@ from horsa.report.verdict.wording import (
     per_thousand,
     rounded_up,
 )
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 _MOST_ROWS, _MOST_MODELS, _LONGEST_NAME = 4, 3, 40
 # From this share on, length is worth taking out of the layers.
@@ -63,7 +63,7 @@ class Summary:
     next_step: str
 
 
-def summary(result: Result) -> Summary:
+def summary(result: RunRecord) -> Summary:
     found = findings(result)
     if not found:
         return Summary(verdict(result).headline, _about(result), (), (), (), "")
@@ -92,12 +92,12 @@ def summary(result: Result) -> Summary:
     )
 
 
-def _name(result: Result, target: str) -> str:
+def _name(result: RunRecord, target: str) -> str:
     name, form = split_form(result, target)
     return shortened(f"summed {name}" if form == "summed" else name, _LONGEST_NAME)
 
 
-def _answer(result: Result, top: Headline, lead: Finding, found: list[Finding]) -> str:
+def _answer(result: RunRecord, top: Headline, lead: Finding, found: list[Finding]) -> str:
     if top.status == UNTESTED:
         return top.text
     name, is_time = _name(result, lead.target), is_duration(result, lead.target)
@@ -123,7 +123,7 @@ def _answer(result: Result, top: Headline, lead: Finding, found: list[Finding]) 
     return f"Layer disagreement goes with {how}{beyond}, {view}."
 
 
-def _about(result: Result) -> str:
+def _about(result: RunRecord) -> str:
     about = result.provenance
     parts = [f"{about.analysis.n_items:,} {result.unit}s"]
     if readers := len(set(result.readings["reader"]) - set(about.excluded.readers)):
@@ -139,7 +139,7 @@ def _about(result: Result) -> str:
     return f"{', '.join(parts)}; {listed} ({pairs})."
 
 
-def _row(result: Result, finding: Finding) -> tuple[str, ...]:
+def _row(result: RunRecord, finding: Finding) -> tuple[str, ...]:
     link, name = finding.partial, _name(result, finding.target)
     if link is None:
         return name, UNDEFINED, UNDEFINED, "untested", UNDEFINED
@@ -148,7 +148,7 @@ def _row(result: Result, finding: Finding) -> tuple[str, ...]:
     return name, link.name, signed(link.rho), interval(link), p_digits(link.p)
 
 
-def _baselines(result: Result, lead: Finding) -> Iterator[str]:
+def _baselines(result: RunRecord, lead: Finding) -> Iterator[str]:
     """Set each kind's strongest value beside the model's, under the same controls."""
     rows = baseline_rows(result, lead.target).dropna(subset="partial_rho")
     for kind, own in rows.groupby("baseline", sort=False):
@@ -161,7 +161,7 @@ def _baselines(result: Result, lead: Finding) -> Iterator[str]:
         )
 
 
-def _provisional(result: Result, lead: Finding, shown: list[Finding]) -> Iterator[str]:
+def _provisional(result: RunRecord, lead: Finding, shown: list[Finding]) -> Iterator[str]:
     for one in shown:
         if one.provisional not in (None, lead.provisional):
             yield f"For {_name(result, one.target)} the link is provisional: {one.provisional}."
@@ -175,7 +175,7 @@ def _near_misses(shown: list[Finding]) -> Iterator[str]:
             return
 
 
-def _ruled_out(result: Result, top: Headline, found: list[Finding]) -> Iterator[str]:
+def _ruled_out(result: RunRecord, top: Headline, found: list[Finding]) -> Iterator[str]:
     bound = pd.Series([one.bound for one in found if not one.untested]).max(skipna=False)
     if top.status != UNTESTED:
         for one in (one for one in found if one.untested):
@@ -188,7 +188,7 @@ def _ruled_out(result: Result, top: Headline, found: list[Finding]) -> Iterator[
         yield f"This sample is too small to rule out even a strong effect ({rounded_up(bound)})."
 
 
-def _surprisal(result: Result, lead: Finding) -> Iterator[str]:
+def _surprisal(result: RunRecord, lead: Finding) -> Iterator[str]:
     rows = result.correlations.query("kind == 'feature' and target == @lead.target")
     rows = rows[rows["predictor"] == POSITIVE_CONTROL].dropna(subset="partial_rho")
     if rows.empty:
@@ -207,7 +207,7 @@ def _surprisal(result: Result, lead: Finding) -> Iterator[str]:
     yield line + "."
 
 
-def _shares_of_length(result: Result, lead: Finding) -> pd.Series:
+def _shares_of_length(result: RunRecord, lead: Finding) -> pd.Series:
     """Those of the pair with the strongest plain correlation, and of its model's median pair."""
     if lead.plain is None:
         return pd.Series([float("nan")] * 2)
@@ -217,7 +217,7 @@ def _shares_of_length(result: Result, lead: Finding) -> pd.Series:
     return pd.Series([shares[pair], shares[groups == groups[pair]].median()])
 
 
-def _confound(result: Result, lead: Finding) -> Iterator[str]:
+def _confound(result: RunRecord, lead: Finding) -> Iterator[str]:
     own, median = shares = _shares_of_length(result, lead)
     if lead.plain is None or pd.isna(own):
         return
@@ -236,7 +236,7 @@ def _not_shown(found: list[Finding], shown: list[Finding]) -> Iterator[str]:
         yield f"findings.csv has {rest:,} more target{'s' * (rest > 1)}."
 
 
-def _next_step(result: Result, top: Headline, lead: Finding) -> str:
+def _next_step(result: RunRecord, top: Headline, lead: Finding) -> str:
     about = result.provenance
     if top.status == UNTESTED:
         return ""

@@ -8,16 +8,16 @@ from horsa.inference.findings import ALPHA
 from horsa.report.notation import UNDEFINED, signed, signed_ends
 from horsa.report.targets import is_duration, split_form
 from horsa.report.verdict.findings import Link
-from horsa.result.result import Result
+from horsa.result.run import RunRecord
 
 
-def target_name(result: Result, column: str) -> str:
+def target_name(result: RunRecord, column: str) -> str:
     """Name a column so that it reads as a part of a sentence."""
     name, form = split_form(result, column)
     return {"per word": f"{name} per word", "summed": f"summed {name}"}.get(form, name)
 
 
-def direction(result: Result, target: str, link: Link) -> str:
+def direction(result: RunRecord, target: str, link: Link) -> str:
     """Say what a link's sign means. Only for reading times does the hypothesis predict one."""
     if link.mixed:
         return "with signs that differ between pairs"

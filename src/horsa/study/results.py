@@ -1,29 +1,28 @@
-"""Everything that a study found: its tables and a manifest.
-
-The report is made from a result, so the methods that show one import it only when they are called.
-"""
+"""What users hold: a record, with the methods that need the statistics or the report."""
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
-from horsa.errors import InputError
-from horsa.inference.inputs import Inputs
+from horsa.errors import InputError, notify
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.tables import make_table
 from horsa.io.table import Hints
+from horsa.report.comparison.conclusion import conclusion
+from horsa.report.comparison.write import write_views as write_comparison_views
+from horsa.report.notebook import notebook_html
+from horsa.report.verdict.compose import verdict
+from horsa.report.write import write_views
+from horsa.result.comparison import COMPARISON, ComparisonRecord, Member
+from horsa.result.disagreements import disagreements, pairs_between
+from horsa.result.folder import kind_in
 from horsa.result.long import long_table
-from horsa.result.manifest import Manifest
-from horsa.result.observations import Observations
-from horsa.result.stamp import stamp
-from horsa.result.storage import read_result, write_result
-from horsa.result.tables import OBSERVED, TABLES, Tables, no_rows
-from horsa.result.third_order import inference_inputs, third_order
+from horsa.result.record import stamp
+from horsa.result.run import RunRecord
+from horsa.result.storage import restore, store
 from horsa.runtime.work import silent
 from horsa.settings import (
     SelectionOptions,
@@ -33,11 +32,12 @@ from horsa.settings import (
     with_absolute_paths,
 )
 from horsa.study.keywords import takes_settings
-from horsa.study.study_file import study_text
+from horsa.study.study_file import corpora_text, study_text
+from horsa.study.third_order import third_order
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(RunRecord):
     """What a study found, as DataFrames. `horsa.run` and `horsa.load` make one.
 
     A table that does not apply has no rows. Tables with a row per item are in corpus order, and
@@ -81,38 +81,9 @@ class Result:
         The third order.
     """
 
-    manifest: Mapping[str, Any]
-    sentences: pd.DataFrame
-    readings: pd.DataFrame
-    word_readings: pd.DataFrame
-    layers: pd.DataFrame
-    pairs: pd.DataFrame
-    agreement: pd.DataFrame
-    centered_agreement: pd.DataFrame
-    baseline_agreement: pd.DataFrame
-    row_means: pd.DataFrame
-    row_sds: pd.DataFrame
-    neighbors: pd.DataFrame
-    rsm: pd.DataFrame
-    correlations: pd.DataFrame
-    control_steps: pd.DataFrame
-    rivals: pd.DataFrame
-    gains: pd.DataFrame
-    baselines: pd.DataFrame
-    ceilings: pd.DataFrame
-    anova: pd.DataFrame
-    anova_groups: pd.DataFrame
-    findings: pd.DataFrame = field(default_factory=lambda: make_table("findings"))
-    words: pd.DataFrame = field(default_factory=no_rows)
-    zscored_agreement: pd.DataFrame = field(default_factory=no_rows)
-    length_free_agreement: pd.DataFrame = field(default_factory=no_rows)
-    reference_folds: pd.DataFrame = field(default_factory=no_rows)
-
     @property
     def verdict(self) -> str:
         """The findings in plain words, with what does and does not survive the controls."""
-        from horsa.report.verdict.compose import verdict
-
         found = verdict(self)
         sections = ("\n- ".join([section.title, *section.lines]) for section in found.sections)
         return "\n\n".join([found.headline, *sections])
@@ -146,13 +117,13 @@ class Result:
                 f"The model {circular[0]} is made of the readers' times, so other readers need a "
                 "new run. Give the result's study.toml to horsa.run, with --exclude-readers."
             )
-        observations = self._observations()
+        observations = self.observations()
         if "covariates" in options:
             hints = Hints.of({"options": stored, "counts": self.provenance.corpus.counts})
             observations = observations.with_covariates(covariates, hints)
         observations = observations.with_exclusions(settings)
         manifest, tables = third_order(
-            observations, self._tables(), self.provenance, settings, stored, silent
+            observations, self.tables(), self.provenance, settings, stored, silent
         )
         return Result(manifest=manifest | {"reanalysed": stamp()}, **tables)
 
@@ -184,8 +155,6 @@ class Result:
         InputError
             For an unknown name, or layers that the study did not compare.
         """
-        from horsa.result.disagreements import disagreements, pairs_between
-
         return disagreements(self, pairs_between(self, a, b), n=n, adjust=adjust)
 
     @takes_settings()
@@ -220,14 +189,13 @@ class Result:
         InputError
             If the folder cannot be written, or holds other files and no result.
         """
-        from horsa.report.write import write_views
 
         def write_rest(draft: Path) -> None:
             write_views(self, draft)
             study = study_text(self.provenance, self.sentences.columns)
             (draft / "study.toml").write_text(study, encoding="utf-8")
 
-        write_result(self.manifest, self._tables(), Path(folder).expanduser(), write_rest)
+        store(self, Path(folder).expanduser(), write_rest)
 
     def __repr__(self) -> str:
         return (
@@ -236,34 +204,7 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        from horsa.report.notebook import notebook_html
-
         return notebook_html(self)
-
-    # The rest serves the report, and is not part of the public interface.
-
-    @cached_property
-    def provenance(self) -> Manifest:
-        return Manifest.model_validate(dict(self.manifest))
-
-    @property
-    def unit(self) -> str:
-        return self.provenance.items.unit
-
-    @property
-    def items(self) -> pd.DataFrame:
-        return self._observations().items
-
-    def inputs(self) -> Inputs:
-        settings = Settings.restored(self.provenance.settings)
-        return inference_inputs(self._observations(), self._tables(), self.provenance, settings)
-
-    def _observations(self) -> Observations:
-        observed = {name: getattr(self, name) for name in OBSERVED}
-        return Observations(unit=self.unit, covariates=self.provenance.covariates, **observed)
-
-    def _tables(self) -> Tables:
-        return {name: getattr(self, name) for name in TABLES}
 
 
 @takes_settings()
@@ -275,5 +216,93 @@ def load(folder: str | os.PathLike[str]) -> Result:
     InputError
         If the folder holds no result, a damaged one, or one from a newer horsa.
     """
-    manifest, tables = read_result(Path(folder).expanduser())
-    return Result(manifest=manifest, **tables)
+    path = Path(folder).expanduser()
+    if kind_in(path) == COMPARISON:
+        raise InputError(
+            f"{path} holds a comparison of several results. Give the folder of one result, or "
+            "open the comparison with horsa.Comparison.load."
+        )
+    return restore(Result, path)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(ComparisonRecord):
+    """The results of several corpora, pooled. `horsa.compare` and `horsa.run_corpora` make one.
+
+    Attributes
+    ----------
+    manifest : mapping
+        The corpora, models, settings and notices, as JSON values.
+    effects : DataFrame
+        A row per corpus, target and predictor: `partial_rho`, and `fisher_z` with its `se`.
+    pooled : DataFrame
+        A row per target, predictor and `method`: `rho`, its 95% interval, `p` and heterogeneity.
+    transfer : DataFrame
+        A row per corpus, target and model: the pair that the other corpora choose, tested on it.
+    findings : DataFrame
+        The conclusion for each target and model: a status, an interval and a bound.
+    baselines : DataFrame
+        A row per `baseline`, target and predictor: its common effect where that baseline ran.
+    results : mapping of str to Result
+        Each corpus's own result. After `Comparison.load` it is empty, and the manifest gives
+        their folders.
+    """
+
+    results: Mapping[str, Result] = field(default_factory=dict)
+
+    @classmethod
+    @takes_settings()
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Open a saved comparison. Its results are not needed.
+
+        Raises
+        ------
+        InputError
+            If the folder holds no comparison, a damaged one, or one from a newer horsa.
+        """
+        home = Path(folder).expanduser()
+        stored = restore(cls, home)
+        found = stored.with_members(
+            lambda one: {"folder": os.path.realpath(home / str(one.folder))}
+        )
+        found = found.with_members(lambda one: {"replaced": one.is_replaced()})
+        for name, member in found.provenance.corpora.items():
+            if member.replaced:
+                notify(f"{member.folder} no longer holds the result of {name} that was pooled.")
+        return found
+
+    @property
+    def verdict(self) -> str:
+        """The conclusion in plain words."""
+        found = conclusion(self)
+        sections = ("\n- ".join([section.title, *section.lines]) for section in found.sections)
+        return "\n\n".join([found.headline, *sections])
+
+    @takes_settings()
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the comparison's tables, CSV files, LaTeX table, forest plot and page.
+
+        An earlier comparison there is replaced as a whole, and other files beside it are kept.
+
+        Raises
+        ------
+        InputError
+            If the folder cannot be written, or holds other files and no comparison.
+        """
+        path = Path(folder).expanduser()
+        home = Path(os.path.realpath(path))
+
+        def portable(member: Member) -> dict[str, str]:
+            own = Path(str(member.folder))
+            return {"folder": own.relative_to(home).as_posix()} if own.is_relative_to(home) else {}
+
+        def write_rest(draft: Path) -> None:
+            write_comparison_views(self, stored.provenance, draft)
+            if all(member.folder for member in stored.provenance.corpora.values()):
+                (draft / "study.toml").write_text(corpora_text(stored.provenance), encoding="utf-8")
+
+        stored = self.with_members(portable)
+        store(stored, path, write_rest)
+
+    def __repr__(self) -> str:
+        return f"<horsa.Comparison of {', '.join(map(repr, self.provenance.corpora))}>"

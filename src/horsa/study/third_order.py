@@ -3,42 +3,14 @@
 import time
 from typing import Any
 
-from horsa.errors import InputError, collect_notices, some_of
+from horsa.errors import collect_notices
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.analysis import analyze
-from horsa.inference.inputs import Inputs
-from horsa.result.manifest import Excluded, Manifest, RunProvenance
-from horsa.result.observations import Observations
-from horsa.result.tables import OBSERVED, RIVALS, Tables
+from horsa.result.observations import OBSERVED, Observations
+from horsa.result.record import Tables
+from horsa.result.run import Excluded, Manifest, RunProvenance, inference_inputs
 from horsa.runtime.work import Progress
 from horsa.settings import Settings
-
-
-def inference_inputs(
-    observations: Observations, tables: Tables, run: RunProvenance, settings: Settings
-) -> Inputs:
-    """Gather what the statistics start from. `tables` holds those of the second order."""
-    if lost := [name for name in run.features if name not in observations.items]:
-        raise InputError(f"The earlier covariates gave {some_of(lost)}, so the new ones must too.")
-    features = {name: dict(feature) for name, feature in run.features.items()}
-    return Inputs(
-        items=observations.item_table(run.measures, features),
-        readings=observations.item_readings(),
-        layers=tables["layers"],
-        pairs=tables["pairs"],
-        agreement=tables["agreement"],
-        rivals={kind: tables[name] for kind, name in RIVALS.items()},
-        baseline_agreement=tables["baseline_agreement"],
-        reference_folds=tables["reference_folds"],
-        seeing_ahead=[
-            label
-            for label, model in run.models.items()
-            if model.causal is False and observations.unit == "word"
-        ],
-        circular=[label for label, model in run.models.items() if model.circular],
-        excluded_sentences=settings.selection.exclude_sentences,
-        spillover=settings.analysis.spillover,
-    )
 
 
 def third_order(
