@@ -7,7 +7,7 @@ import pytest
 
 import horsa
 from horsa.result import folder as folders
-from horsa.result.storage import write_result
+from horsa.result.storage import store as store_record
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 HOSTILE = {"s0": "é-1", "s1": "=1+1", "s2": "01", "s3": "1", "s4": "NA"}
@@ -27,9 +27,7 @@ def other(result):
 
 def store(record, folder, view="view.csv"):
     """Save without the slow figures."""
-    write_result(
-        record.manifest, record.tables(), folder, lambda draft: (draft / view).write_text(view)
-    )
+    store_record(record, folder, lambda draft: (draft / view).write_text(view))
 
 
 def contents(folder):
@@ -95,7 +93,7 @@ def test_a_failed_save_leaves_the_earlier_result(result, other, tmp_path, error)
         raise error
 
     with pytest.raises((KeyboardInterrupt, horsa.InputError), match=r"^$|disk is full"):
-        write_result(other.manifest, other.tables(), tmp_path, fail)
+        store_record(other, tmp_path, fail)
     assert contents(tmp_path) == before
 
 
