@@ -1,4 +1,6 @@
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,10 +9,41 @@ import pytest
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+#: A test that asks for one of these, also through another fixture, is slow without saying so.
+SLOW_FIXTURES = {"shared", "browser", "rscript"}
+SLOW_PROGRAMS = re.compile(r"\bRscript\b|\bchromium\b|playwright[/\\]+driver")
+REFUSED = "not for quick tests"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Fail a quick test that reaches R, the browser or the real data in any other way."""
+    start = subprocess.Popen.__init__
+
+    def start_unless_slow(process, args, *rest, **named):
+        if slow := SLOW_PROGRAMS.search(str(args)):
+            pytest.fail(f"{slow[0]} is {REFUSED}; mark this one slow")
+        start(process, args, *rest, **named)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("slow"):
+            patch.setattr(subprocess.Popen, "__init__", start_unless_slow)
+            patch.setenv("HORSA_TEST_DATA", REFUSED)
+        return (yield)
+
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder that holds the real corpora (`data/`) and reference values (`reference/`)."""
+    if os.environ.get("HORSA_TEST_DATA") == REFUSED:
+        pytest.fail(f"the real data are {REFUSED}; mark this one slow")
     default = Path(__file__).parents[2] / "shared"
     folder = Path(os.environ.get("HORSA_TEST_DATA", default)).resolve()
     if not (folder / "data").is_dir():
@@ -33,7 +66,7 @@ def session_cache(tmp_path_factory):
 def no_default_download(request, monkeypatch):
     """Fail a quick test that would fetch and run GPT-2 only because it forgot surprisal="none"."""
     if not request.node.get_closest_marker("slow"):
-        monkeypatch.setattr("horsa.study.surprisal.ENGLISH_SURPRISAL", "not for quick tests")
+        monkeypatch.setattr("horsa.study.surprisal.ENGLISH_SURPRISAL", REFUSED)
 
 
 @pytest.fixture

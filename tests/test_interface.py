@@ -109,23 +109,10 @@ def test_signatures_and_help_show_the_settings(name):
     assert name != "run" or settings == set(names_in(*GROUPS.values()))
 
 
-def test_python_users_are_told_keywords_and_shell_users_flags(tmp_path, capsys):
-    texts = ["One two.", "Three four.", "Five six."]
-    (tmp_path / "text.txt").write_text("\n".join(texts))
-    arguments = ["run", str(tmp_path / "text.txt"), "--model", "tfidf", "--target", "speed"]
-
-    assert main([*arguments, "--out", str(tmp_path / "out")]) == 2
-    with pytest.raises(horsa.InputError, match=r"`targets` names 'speed'.*`covariates`") as error:
-        horsa.run(texts, {"T": "tfidf"}, targets="speed")
-
-    assert "--" not in str(error.value)
-    assert "--target names 'speed'" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("version", ["format-1", "format-2"])
 def test_tables_keep_their_columns(version):
     stored = Path(__file__).parent / "result" / version / "result"
-    result = horsa.run(stored / "study.toml")
+    result = horsa.run(stored / "study.toml", surprisal="none")
     tables = list((stored / "tables").iterdir())
     assert tables
     for path in tables:

@@ -126,8 +126,8 @@ class Options:
 def _setting(name: str, hint: Any, *, flag: str | None, **about: Any) -> Setting:
     members = get_args(hint) if get_origin(hint) is UnionType else (hint,)
     (kind,) = (get_origin(member) or member for member in members if member is not NoneType)
-    dashes = "--no-" if about["default"] is True else "--"
-    flag = dashes + (flag or name.replace("_", "-"))
+    stem = flag or name.replace("_", "-")
+    flag = f"--no-{stem}" if about["default"] is True else f"--{stem}"
     return Setting(name=name, kind=kind, optional=NoneType in members, flag=flag, **about)
 
 

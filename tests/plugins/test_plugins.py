@@ -46,7 +46,7 @@ def check(result):
 def test_as_objects(corpus):
     options = {"format": lab.Slashes(), "features": [lab.Vowels()], "resamples": 0}
 
-    result = horsa.run(corpus, {"L": lab.Letters()}, **options)
+    result = horsa.run(corpus, {"L": lab.Letters()}, surprisal="none", **options)
 
     check(result)
     check(result.analyze(seed=1))
@@ -60,9 +60,10 @@ def test_by_name_through_entry_points(corpus, tmp_path):
     )
     paths = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
     flags = ["--model", "L=letters", "--features", "vowels", "--resamples", "0", "--json"]
+    flags += ["--surprisal", "none", "--out", out]
 
     printed = subprocess.run(
-        [sys.executable, "-m", "horsa", "run", corpus, *flags, "--out", out],
+        [sys.executable, "-m", "horsa", "run", corpus, *flags],
         env=os.environ | {"PYTHONPATH": paths},
         capture_output=True,
         check=True,

@@ -1,10 +1,10 @@
-"""What each command calls."""
+"""What each command does. The table in `arguments.py` names these functions."""
 
 import os
 import shlex
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.filesize import decimal
 
 import horsa
+from horsa.cli.arguments import given_options
 from horsa.cli.brief import print_brief
-from horsa.cli.flags import given_options
 from horsa.cli.output import (
     comparison_as_json,
     print_comparison,
@@ -27,7 +27,6 @@ from horsa.cli.output import (
 from horsa.cli.terminal import showing_progress
 from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import CREDIT, demo_path
-from horsa.corpus.options import ReadOptions
 from horsa.encoders.options import parse_model
 from horsa.errors import InputError, notify
 from horsa.io.streams import File
@@ -36,15 +35,14 @@ from horsa.result.comparison.comparison import Comparison
 from horsa.result.folder import COMPARISON, holding_result, kind_in
 from horsa.result.result import Result
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
-from horsa.settings import GROUPS
 from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
 # It is causal, so it gives surprisal too, and has not seen the words after a word.
 _DEMO_MODEL = "distilbert/distilgpt2"
 
 
-def _run(arguments: Namespace, out: Console, err: Console) -> None:
-    options, models = given_options(arguments, *GROUPS.values()), _models(arguments.model)
+def run(arguments: Namespace, out: Console, err: Console) -> None:
+    options, models = given_options(arguments), _models(arguments.model)
     given = {
         name: Study(corpus, models, options, arguments.out)
         for name, corpus in _by_name(arguments.corpora).items()
@@ -111,7 +109,7 @@ def _run_corpora(
     _show_comparison(comparison, folder, arguments, out)
 
 
-def _compare(arguments: Namespace, out: Console, err: Console) -> None:
+def compare(arguments: Namespace, out: Console, err: Console) -> None:
     comparison = horsa.compare(
         _by_name(arguments.folders),
         out=arguments.out,
@@ -139,7 +137,7 @@ def _show(result: Result, folder: Path, arguments: Namespace, out: Console) -> N
         print_brief(out, result, folder)
 
 
-def _demo(arguments: Namespace, out: Console, err: Console) -> None:
+def demo(arguments: Namespace, out: Console, err: Console) -> None:
     folder, models = Path(arguments.out), {"M": _DEMO_MODEL}
     studies: dict[Path, dict[str, Any]] = {
         folder: {"baselines": ("untrained",)},
@@ -165,15 +163,15 @@ def _demo(arguments: Namespace, out: Console, err: Console) -> None:
     out.print(terminal_text(f"  {shlex.join([*again, f'{folder}/length-free'])}"), soft_wrap=True)
 
 
-def _inspect(arguments: Namespace, out: Console, err: Console) -> None:
-    facts = inspect_corpus(arguments.corpus, **given_options(arguments, ReadOptions))
+def inspect(arguments: Namespace, out: Console, err: Console) -> None:
+    facts = inspect_corpus(arguments.corpus, **given_options(arguments))
     if arguments.json:
         print_json(facts)
     else:
         print_facts(out, facts)
 
 
-def _report(arguments: Namespace, out: Console, err: Console) -> None:
+def report(arguments: Namespace, out: Console, err: Console) -> None:
     folder = Path(arguments.folder).expanduser()
     with holding_result(folder) if folder.is_dir() else nullcontext():  # finishes a broken-off swap
         kind = kind_in(folder)
@@ -187,12 +185,12 @@ def _report(arguments: Namespace, out: Console, err: Console) -> None:
         _show(result, folder, arguments, out)
 
 
-def _cache(arguments: Namespace, out: Console, err: Console) -> None:
+def cache(arguments: Namespace, out: Console, err: Console) -> None:
     sections = [Cache(section) for section in SECTIONS]
-    before = sum(cache.size() for cache in sections)
-    for cache in sections if arguments.clear else ():
-        cache.clear()
-    sizes = {cache.section: cache.size() for cache in sections}
+    before = sum(one.size() for one in sections)
+    for one in sections if arguments.clear else ():
+        one.clear()
+    sizes = {one.section: one.size() for one in sections}
     sizes["total"] = sum(sizes.values())
     if arguments.clear:
         sizes["cleared"] = before - sizes["total"]
@@ -201,13 +199,3 @@ def _cache(arguments: Namespace, out: Console, err: Console) -> None:
         print_json(facts | {"bytes": sizes})
     else:
         print_facts(out, facts | {name: decimal(size) for name, size in sizes.items()})
-
-
-COMMANDS: dict[str, Callable[[Namespace, Console, Console], None]] = {
-    "demo": _demo,
-    "run": _run,
-    "compare": _compare,
-    "inspect": _inspect,
-    "report": _report,
-    "cache": _cache,
-}

@@ -37,11 +37,11 @@ def _collect_garbage_rarely() -> None:
 
 def _dispatch(argv: Sequence[str] | None) -> int:
     # Imported here, so that Ctrl-C while they load is met like any other.
-    from horsa.cli.parser import make_parser
+    from horsa.cli.arguments import make_parser
 
     arguments = make_parser().parse_args(argv)
 
-    from horsa.cli.commands import COMMANDS
+    from horsa.cli import commands
     from horsa.cli.terminal import say, showing_notices
 
     # rich keeps bold type under NO_COLOR; people who set it expect no escapes at all.
@@ -52,7 +52,7 @@ def _dispatch(argv: Sequence[str] | None) -> int:
     as_written = wording.set(str)
     try:
         with showing_notices(err, quiet=arguments.quiet):
-            COMMANDS[arguments.command](arguments, out, err)
+            getattr(commands, arguments.command)(arguments, out, err)
     except InputError as error:
         say(err, "error", error, "bold red")
         return 2

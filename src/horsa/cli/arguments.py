@@ -1,0 +1,222 @@
+"""The table of commands, and the parser that follows from it and from the declared settings.
+
+A command is an entry of `COMMANDS`, and the function of that name in `commands.py`. The two are
+apart so that `--help` need not import what the commands do.
+"""
+
+import argparse
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import horsa
+from horsa.errors import InputError
+from horsa.options import Setting
+from horsa.settings import GROUPS, SETTINGS
+
+_TITLES = {
+    "reading": "reading the corpus",
+    "items": "sentences or words",
+    "encoding": "encoding",
+    "geometry": "comparing layers",
+    "features": "linguistic features",
+    "analysis": "statistics",
+    "selection": "adding and leaving out",
+    "machine": "where the work is done",
+}
+
+_CORPUS = "A file, a folder of files, or the name of an open corpus"
+
+_EXAMPLES = """examples:
+  horsa demo
+  horsa inspect readers/
+  horsa run readers/ --model B=google-bert/bert-large-uncased --out out
+  horsa compare out-zuco out-ucl --out both
+  horsa report out
+
+`horsa COMMAND --help` lists a command's flags."""
+
+_RUN_EXAMPLES = """examples:
+  The paper's analysis, with controls:
+    horsa run readers/ --model B=google-bert/bert-large-uncased --out out
+  Two models, an untrained baseline, and surprisal from a model of your choice:
+    horsa run provo --model B=google-bert/bert-base-cased --model T=tfidf \\
+      --baseline untrained --surprisal distilbert/distilgpt2 --out out
+  The same again with other controls; nothing is encoded twice:
+    horsa run out/study.toml --control n_words,surprisal --out out2
+  Several corpora, each with its own result, and one conclusion:
+    horsa run provo readers/ --model B=google-bert/bert-base-cased --out out
+
+A flag that takes a list can be repeated, or given values with commas between them."""
+
+
+@dataclass(frozen=True)
+class Command:
+    help: str
+    #: Its own arguments, each with what argparse's `add_argument` takes.
+    arguments: Mapping[str, Mapping[str, Any]]
+    #: The groups of settings whose flags it has.
+    groups: tuple[str, ...] = ()
+    usage: str | None = None
+    examples: str | None = None
+
+
+def _switch(text: str) -> dict[str, Any]:
+    return {"action": "store_true", "help": text}
+
+
+_COMMON = {
+    "--json": _switch("Print the outcome as JSON."),
+    "--quiet": _switch("Show no progress and no notices."),
+}
+_VERBOSE = _switch("Print Table 1 and every check.")
+_JOIN_TIMES = _switch("Over several corpora, pool self-paced times with total fixation times.")
+_OUT = {"metavar": "DIR", "help": "The result's folder."}
+_MODEL = {
+    "action": "append",
+    "default": [],
+    "metavar": "[LABEL=]SPEC",
+    "help": "A Hugging Face name[@revision] or folder, an ELMo folder, tfidf, reading:MEASURE, "
+    "or a file of arrays. B=... names the layers B1, B2 and so on.",
+}
+
+COMMANDS = {
+    "demo": Command(
+        "Run the analysis on a small sample of real reading data.",
+        {
+            "--verbose": _VERBOSE,
+            "--out": {
+                "metavar": "DIR",
+                "default": "horsa-demo",
+                "help": "The result's folder. Default: horsa-demo.",
+            },
+        },
+    ),
+    "run": Command(
+        "Run the analysis on a corpus, or on several and pool them.",
+        {
+            "corpora": {
+                "nargs": "+",
+                "metavar": "CORPUS",
+                "help": f"{_CORPUS}; or a study file (.toml).",
+            },
+            "--verbose": _VERBOSE,
+            "--model": _MODEL,
+            "--out": _OUT,
+            "--join-times": _JOIN_TIMES,
+        },
+        groups=tuple(GROUPS),
+        usage="horsa run CORPUS [CORPUS ...] --model [LABEL=]SPEC [--model ...] --out DIR [flags]",
+        examples=_RUN_EXAMPLES,
+    ),
+    "compare": Command(
+        "Pool the results of several corpora, and reach one conclusion.",
+        {
+            "folders": {"nargs": "+", "metavar": "DIR", "help": "--out folders of `horsa run`."},
+            "--verbose": _VERBOSE,
+            "--out": {"metavar": "DIR", "required": True, "help": "The comparison's folder."},
+            "--join-times": _JOIN_TIMES,
+            "--equivalence": {
+                "metavar": "RHO",
+                "type": float,
+                "help": "The partial correlation below which a link is negligible. "
+                "Default: the results'.",
+            },
+        },
+    ),
+    "inspect": Command(
+        "Show what is understood of a corpus, without a model.",
+        {"corpus": {"metavar": "CORPUS", "help": f"{_CORPUS}."}},
+        groups=("reading",),
+    ),
+    "report": Command(
+        "Write a stored result's report, figures and CSV files again.",
+        {
+            "folder": {
+                "metavar": "DIR",
+                "help": "The --out folder of `horsa run` or `horsa compare`.",
+            },
+            "--verbose": _VERBOSE,
+        },
+    ),
+    "cache": Command(
+        "Show the size of the cache, or clear it.",
+        {"--clear": _switch("Remove everything in it.")},
+    ),
+}
+
+
+def make_parser() -> argparse.ArgumentParser:
+    style: dict[str, Any] = {
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        # An abbreviation would stop working when a later release adds a flag.
+        "allow_abbrev": False,
+    }
+    parser = argparse.ArgumentParser(
+        prog="horsa",
+        description="On which sentences do layers disagree, and are those hard to read?",
+        epilog=_EXAMPLES,
+        **style,
+    )
+    parser.add_argument("--version", action="version", version=f"horsa {horsa.__version__}")
+    parsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        own = parsers.add_parser(
+            name,
+            help=command.help,
+            description=command.help,
+            usage=command.usage,
+            epilog=command.examples,
+            **style,
+        )
+        for argument, how in {**_COMMON, **command.arguments}.items():
+            own.add_argument(argument, **how)
+        for group in command.groups:
+            section = own.add_argument_group(_TITLES[group])
+            for setting in GROUPS[group].declared():
+                section.add_argument(setting.flag, **_as_argument(setting))
+    return parser
+
+
+def _as_argument(setting: Setting) -> dict[str, Any]:
+    """A flag that is not given is absent, so that a study file's value can stand."""
+    how = {"dest": setting.name, "default": argparse.SUPPRESS, "help": _help(setting)}
+    if setting.kind is bool:
+        return {**how, "action": "store_false" if setting.default else "store_true"}
+    if setting.kind in (tuple, Mapping):
+        return {**how, "metavar": setting.metavar, "action": "append"}
+    return {**how, "metavar": setting.metavar, "type": setting.kind}
+
+
+def _help(setting: Setting) -> str:
+    text, default, is_list = setting.help, setting.default, setting.kind is tuple
+    if setting.choices:
+        text += f" {'Any' if is_list else 'One'} of: {', '.join(setting.choices)}."
+    if default is True:
+        text = f"Do not {text[0].lower()}{text[1:]}"
+    elif setting.kind is not bool and (default or default == 0):
+        text += f" Default: {','.join(default) if is_list else default}."
+    return text.replace("%", "%%")
+
+
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the settings that were given, as their Python values."""
+    given = (setting for setting in SETTINGS if setting.name in arguments)
+    return {setting.name: _value(setting, getattr(arguments, setting.name)) for setting in given}
+
+
+def _value(setting: Setting, given: Any) -> Any:
+    if setting.kind is tuple:
+        return tuple(item.strip() for item in ",".join(given).split(",") if item.strip())
+    return _assignments(setting.flag, given) if setting.kind is Mapping else given
+
+
+def _assignments(flag: str, values: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for value in values:
+        key, equals, item = value.partition("=")
+        if not equals or not key:
+            raise InputError(f"{flag} takes NAME=VALUE, but got {value!r}.")
+        if found.setdefault(key, item) != item:
+            raise InputError(f"{flag} gives {key!r} twice, as {found[key]!r} and {item!r}.")
+    return found
