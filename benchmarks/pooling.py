@@ -9,6 +9,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,14 @@ from threadpoolctl import threadpool_limits
 from wordfreq import zipf_frequency
 
 import horsa
+from horsa.corpus.sample import take_sample
 from horsa.corpus.words import word_type
 from horsa.inference.dependence import Dependence, dependence
-from horsa.inference.effects import effects
 from horsa.inference.inputs import Inputs
+from horsa.inference.meta_analysis import Evidence, pool, transfer
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.pooling import holm
+from horsa.inference.pooling import effects, holm
 from horsa.inference.ranked import ranked_sets
-from horsa.inference.synthesis import Evidence, pool, transfer
 from horsa.inference.targets import Target, make_targets
 from horsa.study.poolable import text_keys, type_keys
 
@@ -98,7 +99,7 @@ def item_times(
 def part_of(inputs: Inputs, start: float, end: float) -> Inputs:
     ids = inputs.items.table["sentence_id"].unique()
     kept = ids[round(start * len(ids)) : round(end * len(ids))]
-    return replace(inputs, excluded_sentences=set(ids) - set(kept))
+    return replace(inputs, take_sample=partial(take_sample, excluded=set(ids) - set(kept)))
 
 
 def as_targets(corpus: Inputs, times: np.ndarray, links: np.ndarray) -> list[Target]:

@@ -12,19 +12,19 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from horsa.corpus.sample import take_sample
 from horsa.data.variables import ItemTable
-from horsa.inference.checks.gain import cross_validate
-from horsa.inference.clusters import FEWEST_DOCUMENTS
 from horsa.inference.correlation import (
     estimate,
     within_few_groups,
     without_controls,
 )
 from horsa.inference.findings import bound
+from horsa.inference.gain import cross_validate
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictor, Predictors
 from horsa.inference.resampling import Resampling
-from horsa.inference.sample import take_sample
+from horsa.inference.sample import FEWEST_GROUPS
 from horsa.inference.sign_flips import max_test
 from horsa.inference.targets import Target, make_targets
 
@@ -186,7 +186,7 @@ def print_false_positives(studies: int) -> None:
 
 
 def _planted(world: World, effect: float) -> World:
-    return replace(world, effect=effect, same_documents=0 < world.documents < FEWEST_DOCUMENTS)
+    return replace(world, effect=effect, same_documents=0 < world.documents < FEWEST_GROUPS)
 
 
 def print_power(studies: int) -> None:

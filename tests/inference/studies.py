@@ -8,6 +8,7 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy.stats import rankdata
 
+from horsa.corpus.sample import take_sample
 from horsa.data.variables import ItemTable
 from horsa.inference.analysis import analyze
 from horsa.inference.inputs import AGREEMENT, Inputs, fold_table
@@ -49,6 +50,7 @@ def make_inputs(n=120, *, models=(("B", 3),), documents=0, effect=0.0, seed=0):
         sentences["document"] = [f"d{row * documents // n}" for row in range(n)]
     return Inputs(
         items=described(sentences, [TARGET], ["log_frequency", "yngve"]),
+        take_sample=take_sample,
         layers=layers,
         pairs=pairs,
         agreement=per_sentence(sentences, pairs["pair"], noise + 2 * np.log(n_words)[:, None]),

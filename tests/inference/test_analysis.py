@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from horsa.corpus.sample import take_sample
 from horsa.errors import HorsaWarning, InputError
 from horsa.inference import ranked as blocks
 from horsa.inference.analysis import analyze
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.sample import take_sample
 from horsa.inference.tables import COLUMNS
 from horsa.inference.targets import check_analysis
 from tests.inference.studies import (

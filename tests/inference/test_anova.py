@@ -6,7 +6,7 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
-from horsa.inference.checks.anova import layer_group
+from horsa.inference.checks import layer_group
 from tests.inference.studies import TARGET, make_inputs, run
 
 

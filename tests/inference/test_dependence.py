@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from horsa.inference.clusters import Grouping, Units
 from horsa.inference.dependence import dependence
-from horsa.inference.effects import effects
+from horsa.inference.pooling import effects
 from horsa.inference.ranked import Predictor
+from horsa.inference.sample import Clusters, Grouping
 from horsa.inference.targets import Target
 
 LAGS, SIZE = 2, 6
@@ -17,9 +17,9 @@ LAGS, SIZE = 2, 6
 def corpus(texts, x, y, types=None):
     """Clusters are runs of `SIZE` texts."""
     grouping = Grouping(item="word", group="passage", groups=None, texts=texts, types=types)
-    units = Units(texts // SIZE - texts.min() // SIZE, "documents", 10, 10, grouping)
+    clusters = Clusters(texts // SIZE - texts.min() // SIZE, "documents", 10, 10, grouping)
     keys = None if types is None else types.astype(np.uint64)
-    return [Predictor("p", x)], [Target("t", y, (), units)], texts[None].astype(np.uint64), keys
+    return [Predictor("p", x)], [Target("t", y, (), clusters)], texts[None].astype(np.uint64), keys
 
 
 def between(*corpora):

@@ -12,8 +12,8 @@ from statsmodels.stats.multitest import multipletests
 import horsa
 from benchmarks.pooling import SAME_TEXTS, SOME_TEXTS, Scenario, rates
 from horsa.inference.dependence import Dependence
+from horsa.inference.meta_analysis import Evidence, synthesize
 from horsa.inference.pooling import Effects, common_effect, heterogeneity, holm, random_effects
-from horsa.inference.synthesis import Evidence, synthesize
 
 METAFOR = """
 d <- read.csv(file("stdin"))

@@ -1,12 +1,12 @@
-"""The units and the max-statistic test, each against a plain loop."""
+"""The clusters and the max-statistic test, each against a plain loop."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from horsa.inference.clusters import Grouping, find_units
 from horsa.inference.resampling import Resampling
+from horsa.inference.sample import Grouping, find_clusters
 from tests.inference.studies import (
     TARGET,
     design_matrix,
@@ -19,12 +19,12 @@ from tests.inference.studies import (
 
 
 def grouping(n, groups=None):
-    return Grouping(item="sentence", group="document", groups=groups, texts=np.arange(n))
+    return Grouping(item="sentence", group="document", groups=groups, stimuli=np.arange(n))
 
 
-def units_for(sizes):
+def clusters_for(sizes):
     documents = np.repeat(np.arange(len(sizes)), sizes)
-    return documents, find_units(
+    return documents, find_clusters(
         grouping(len(documents), pd.Series(documents)), np.ones(len(documents), bool)
     )
 
@@ -46,17 +46,19 @@ def left_over(design, values):
     ],
 )
 def test_the_rule_for_documents(sizes, kind, count, words):
-    documents, units = units_for(sizes)
+    documents, clusters = clusters_for(sizes)
 
-    assert (units.kind, units.count) == (kind, count)
-    assert words in units.rule
-    links = len(set(zip(documents, units.labels, strict=True)))
+    assert (clusters.kind, clusters.count) == (kind, count)
+    assert words in clusters.rule
+    links = len(set(zip(documents, clusters.labels, strict=True)))
     assert links == (len(sizes) if kind == "documents" else count)  # one nests in the other
 
 
 def test_sentences_without_documents_form_at_most_200_runs():
-    assert find_units(grouping(150), np.ones(150, dtype=bool)).labels.tolist() == list(range(150))
-    labels = find_units(grouping(1000), np.ones(1000, dtype=bool)).labels
+    assert find_clusters(grouping(150), np.ones(150, dtype=bool)).labels.tolist() == list(
+        range(150)
+    )
+    labels = find_clusters(grouping(1000), np.ones(1000, dtype=bool)).labels
     assert labels.tolist() == np.repeat(np.arange(200), 5).tolist()
 
 

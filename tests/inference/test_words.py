@@ -12,15 +12,14 @@ import statsmodels.api as sm
 from scipy import stats
 
 import horsa
+from horsa.corpus.sample import take_sample
 from horsa.data.variables import ItemTable
-from horsa.inference.checks.gain import cross_validate
+from horsa.inference.gain import cross_validate
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import ranked_sets
 from horsa.inference.resampling import Resampling
-from horsa.inference.sample import take_sample
-from horsa.inference.standard_errors import Jackknife
 from horsa.inference.targets import make_targets
-from horsa.inference.word_types import SharedTypes
+from horsa.inference.variance import Jackknife, SharedTypes
 from tests.inference.studies import design_matrix, partial_by_statsmodels
 from tests.studies import assert_same_tables, vectors
 
@@ -120,10 +119,10 @@ def test_with_few_passages_runs_of_whole_sentences_stand_in(result):
 
     (target,) = make_targets(sample, [TARGET], AnalysisOptions())
 
-    units = sample.items.table.assign(unit=target.units.labels)
-    assert 30 <= target.units.count <= 40
-    assert (units.groupby("sentence_id")["unit"].nunique() == 1).all()
-    assert (units.groupby("unit")["passage"].nunique() == 1).all()
+    clusters = sample.items.table.assign(unit=target.clusters.labels)
+    assert 30 <= target.clusters.count <= 40
+    assert (clusters.groupby("sentence_id")["unit"].nunique() == 1).all()
+    assert (clusters.groupby("unit")["passage"].nunique() == 1).all()
     assert target.controls[-1].name == "passage"
 
 
@@ -182,25 +181,25 @@ def test_sentences_have_no_spillover():
 
 def test_sums_over_shared_types_equal_a_loop_over_pairs_of_words():
     rng = np.random.default_rng(1)
-    types, units, x = rng.integers(12, size=(2, 40)), np.arange(40) // 7, rng.normal(size=40)
+    types, clusters, x = rng.integers(12, size=(2, 40)), np.arange(40) // 7, rng.normal(size=40)
     expected = np.zeros((2, 2))
     for a, b, i, j in product(range(2), range(2), range(40), range(40)):
-        expected[a, b] += x[i] * x[j] * (types[a, i] == types[b, j] and units[i] != units[j])
+        expected[a, b] += x[i] * x[j] * (types[a, i] == types[b, j] and clusters[i] != clusters[j])
 
-    np.testing.assert_allclose(SharedTypes(types, units).exposure(x[np.newaxis])[0], expected)
+    np.testing.assert_allclose(SharedTypes(types, clusters).exposure(x[np.newaxis])[0], expected)
 
 
 def test_the_covariance_of_a_types_effects_is_recovered():
     rng, n = np.random.default_rng(2), 40_000
     own = rng.integers(3000, size=n + 1)
-    types, units, effects = (
+    types, clusters, effects = (
         np.array([own[1:], own[:-1]]),
         np.arange(n) // 4000,
         rng.normal(size=3000),
     )
-    y = np.array([0.6, 0.3]) @ effects[types] + rng.normal(size=10)[units] + rng.normal(size=n)
+    y = np.array([0.6, 0.3]) @ effects[types] + rng.normal(size=10)[clusters] + rng.normal(size=n)
 
-    found = SharedTypes(types, units).covariance((y - y.mean())[np.newaxis])[0]
+    found = SharedTypes(types, clusters).covariance((y - y.mean())[np.newaxis])[0]
 
     np.testing.assert_allclose(found, np.outer([0.6, 0.3], [0.6, 0.3]), atol=0.03)
 
@@ -216,7 +215,9 @@ def test_the_jackknife_equals_fitting_again_without_each_passage(result):
         )
         return np.corrcoef(*left)[0, 1]
 
-    changes = np.array([rho(ranked.units != unit) - rho(slice(None)) for unit in range(PASSAGES)])
+    changes = np.array(
+        [rho(ranked.clusters != unit) - rho(slice(None)) for unit in range(PASSAGES)]
+    )
     found = Jackknife(ranked, ranked.unexplained(ranked.x)).variance(
         ranked.unexplained(ranked.y)[0]
     )
@@ -232,7 +233,7 @@ def test_delta_ll_equals_held_out_gaussian_likelihoods(result):
     values = np.column_stack([pair.values for pair in pairs])
     designs = [np.hstack([controls, values[:, k : k + 3]]) for k in (0, 3, 6)]
     y, gains = target.values, []
-    for folds, fold in product(resampling.folds(PASSAGES)[:, target.units.labels], range(10)):
+    for folds, fold in product(resampling.folds(PASSAGES)[:, target.clusters.labels], range(10)):
         test = folds == fold
         fits = [(sm.OLS(y[~test], design[~test]).fit(), design) for design in (controls, *designs)]
         without, best = (

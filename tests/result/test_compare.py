@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import horsa
-from horsa.inference.synthesis import COLUMNS
+from horsa.inference.meta_analysis import COLUMNS
 from tests.studies import WORDS, vectors, word_table
 
 FAST = {"features": "none", "resamples": 0}

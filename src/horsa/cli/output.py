@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from horsa.cli.brief import print_within_screen
-from horsa.inference.synthesis import COLUMNS as COMPARISON_TABLES
+from horsa.inference.meta_analysis import COLUMNS as COMPARISON_TABLES
 from horsa.report.comparison.conclusion import conclusion
 from horsa.report.comparison.table import pooled_terminal
 from horsa.report.tables.agreement import agreement_tables

@@ -1,7 +1,7 @@
-"""Items: the spans of a corpus's words that get one vector, one agreement and one reading time."""
+"""Items: the things that get one vector and one agreement, such as sentences, words or images."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -56,35 +56,44 @@ def split_at(spans: Spans, cuts: ArrayLike) -> Spans:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Items:
-    """A corpus's sentences or words, as encoders and features are given them.
+    """A table of items, and their text if they have one, as encoders and features are given them.
 
     Attributes
     ----------
-    unit : {"sentence", "word"}
+    unit : str
+        What an item is: "sentence" or "word" for a text.
+    table : DataFrame
+        One row per item: its id (`sentence_id`, `word_id`, and so on), and all that is known of
+        it, the user's own columns too.
+    factors : tuple of str
+        The columns of `table` that are factors of a design.
     context : {"none", "passage"}
     language : str
         An ISO 639 code.
     words : DataFrame
         One row per word of the corpus, in order: `word`, `sentence_id`, `position` (in the
-        sentence, from 1) and `passage`.
+        sentence, from 1) and `passage`. Items without text have none.
     spans : ndarray, shape (items, 2)
         Each item's first row in `words`, and the row after its last.
-    table : DataFrame
-        One row per item: its id (`sentence_id` or `word_id`), and all that is known of it.
     cuts : tuple of int
         The rows of `words` before which the readers read something that the corpus lacks.
     """
 
     unit: str
-    context: str
-    language: str
-    words: pd.DataFrame
-    spans: Spans
     table: pd.DataFrame
+    factors: tuple[str, ...] = ()
+    context: str = "none"
+    language: str = "zxx"  # ISO 639's code for what holds no language
+    words: pd.DataFrame = field(default_factory=pd.DataFrame)
+    spans: Spans = field(default_factory=lambda: np.empty((0, 2), np.intp))
     cuts: tuple[int, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.spans)
+        return len(self.table)
+
+    @property
+    def has_text(self) -> bool:
+        return len(self.words) > 0
 
     @cached_property
     def ids(self) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ def matched_pairs(layers: pd.DataFrame) -> pd.DataFrame:
     """
     models = [
         list(own.assign(depth=own["depth"].clip(lower=1)).sort_values("layer").itertuples())
-        for _, own in layers.groupby("model", sort=False, observed=True)
+        for _, own in layers.dropna(subset="depth").groupby("model", sort=False, observed=True)
     ]
     rows = []
     for first, second in combinations(models, 2):

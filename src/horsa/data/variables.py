@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from horsa.data.items import id_column
 from horsa.options import Recorded
 
+#: The feature that is known to predict reading, and so shows what a real gain looks like.
+POSITIVE_CONTROL = "surprisal"
+
 _SUM = "_sum"
 _IDS = {"sentence": ("sentence_id", "text"), "word": ("word_id", "sentence_id", "word")}
 _DURATIONS = ("total_fixation", "first_pass", "self_paced")
@@ -48,9 +51,9 @@ _UNITS = {"n_words": "words", "word_length": "letters"}
 class Variable(Recorded):
     """One column of a table of items."""
 
-    #: Measures are the default targets, and features are predictors too. Whatever else is known
-    #: of an item can be a control, or a target if the user says so.
-    role: Literal["id", "measure", "feature", "control"]
+    #: Measures are the default targets, features are predictors too, and a design's factors are
+    #: categories. Whatever else is known of an item can be a control, or a target if the user says.
+    role: Literal["id", "measure", "feature", "factor", "control"]
     label: str
     unit: str = ""
     #: Whether it is a reading time, of which alone the hypothesis speaks.
@@ -76,6 +79,7 @@ class ItemTable:
         table: pd.DataFrame,
         *,
         measures: Collection[str] = (),
+        factors: Collection[str] = (),
         features: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Self:
         """Type a table's columns. `features` has each one's `label`, `unit` and `summary`.
@@ -93,6 +97,7 @@ class ItemTable:
             else _column(name, unit, table.columns, measures)
             for name in table.columns
         }
+        variables |= {name: Variable(role="factor", label=name) for name in factors}
         return cls(unit, table, variables)
 
     @property
@@ -100,13 +105,24 @@ class ItemTable:
         return id_column(self.unit)
 
     @property
-    def length(self) -> str:
-        """The column of the items' own length, which is agreement's main confound."""
-        return LENGTH[self.unit]
+    def length(self) -> str | None:
+        """The column of a text's own length, which is agreement's main confound."""
+        return LENGTH.get(self.unit)
+
+    @property
+    def parts(self) -> str | None:
+        """The column that counts an item's parts, where a value can be a total over those."""
+        return self.length if self.unit == "sentence" else None
 
     @property
     def default_controls(self) -> list[str]:
-        return [name for name in _DEFAULT_CONTROLS[self.unit] if name in self.variables]
+        return [name for name in _DEFAULT_CONTROLS.get(self.unit, ()) if name in self.variables]
+
+    @property
+    def guards(self) -> dict[str, str]:
+        """The columns without whose control a link with a text's reading time means little."""
+        named = {"log_frequency": "frequency", POSITIVE_CONTROL: "surprisal"}
+        return {self.length: "length", **named} if self.length else {}
 
     def having(self, role: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role == role]
@@ -127,7 +143,7 @@ def _feature(name: str, unit: str, about: Mapping[str, Any]) -> Variable:
 
 
 def _column(name: str, unit: str, columns: Collection[str], measures: Collection[str]) -> Variable:
-    if name in _IDS[unit]:
+    if name in _IDS.get(unit, (id_column(unit),)):
         return Variable(role="id", label=name)
     base = name.removesuffix(_SUM) if unit == "sentence" else name
     has_sum = unit == "sentence" and name + _SUM in columns

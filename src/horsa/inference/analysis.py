@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from horsa.errors import notify, some_of
-from horsa.inference.checks.anova import layer_anova
-from horsa.inference.checks.baselines import baseline_rows, held_out_gains
-from horsa.inference.checks.ceiling import ceiling_row
-from horsa.inference.checks.steps import control_steps
+from horsa.inference.checks import (
+    baseline_rows,
+    ceiling_row,
+    control_steps,
+    held_out_gains,
+    layer_anova,
+)
 from horsa.inference.correlation import correlate, with_length
 from horsa.inference.findings import find, shared_alpha
 from horsa.inference.inputs import Inputs
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.provenance import AnalysisProvenance, UnitsProvenance
 from horsa.inference.resampling import Resampling
-from horsa.inference.tables import COLUMNS, make_table
+from horsa.inference.tables import COLUMNS, AnalysisProvenance, ClustersProvenance, make_table
 from horsa.inference.targets import Target, check_analysis, report_doubts
 from horsa.rsa.normalization import spline_df
 from horsa.runtime.threads import thread_count, thread_pool
@@ -49,9 +51,11 @@ def analyze(
     items, sample = inputs.items, inputs.sample
     check_analysis(sample, options)
     main_names = list(dict.fromkeys(options.targets or items.having("measure")))
-    names = list(dict.fromkeys([*main_names, *items.having("feature"), items.length]))
+    lengths = [items.length] if items.length else []
+    names = list(dict.fromkeys([*main_names, *items.having("feature"), *lengths]))
     targets = inputs.targets(names, options)
-    main, length = targets[: len(main_names)], targets[names.index(items.length)]
+    main = targets[: len(main_names)]
+    length = next((target for target in targets if target.name == items.length), None)
     report_doubts(sample, main)
     alpha = shared_alpha(inputs, main)
     rivals = {kind: inputs.predictors(table, kind) for kind, table in inputs.rivals.items()}
@@ -128,19 +132,22 @@ def _provenance(
     first, sample = targets[0], inputs.sample
     unknown = np.isnan([target.values for target in targets[: len(main) or None]]).all(axis=0)
     left_out = dict(sample.left_out)
-    if sample.items.unit == "word" and unknown.any():
+    if sample.left_out and unknown.any():
         left_out["without a value for any target"] = int(unknown.sum())
     return AnalysisProvenance(
         targets=list(main),
         controls={t.name: [control.name for control in t.controls] for t in targets},
-        spline_df=spline_df(first.units.distinct()),
+        spline_df=spline_df(first.clusters.distinct()),
         resamples=options.resamples,
         seed=options.seed,
         anova_ungrouped=options.anova_ungrouped,
-        n_sentences=sample.items.table["sentence_id"].nunique(),
-        n_documents=first.units.n_groups,
-        units={t.name: UnitsProvenance(kind=t.units.kind, count=t.units.count) for t in targets},
-        rule=" ".join([first.units.rule, *_crossed_rule(inputs, first)]),
+        **sample.counts,
+        n_documents=first.clusters.n_groups,
+        units={
+            t.name: ClustersProvenance(kind=t.clusters.kind, count=t.clusters.count)
+            for t in targets
+        },
+        rule=" ".join([first.clusters.rule, *_crossed_rule(inputs, first)]),
         n_items=int((~unknown).sum()),
         group=sample.grouping.group,
         spillover=sample.lags[-1],

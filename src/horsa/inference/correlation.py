@@ -91,8 +91,10 @@ def correlate(
     return list(map(family, parts, tests))
 
 
-def with_length(family: Family, length: Target) -> pd.DataFrame:
+def with_length(family: Family, length: Target | None) -> pd.DataFrame:
     """Return a family's table, with each predictor's tie to the items' length."""
+    if length is None:
+        return family.table.assign(rho_length=np.nan, r2_length=np.nan)
     predictors = family.predictors
     ties = {
         "rho_length": estimate(predictors, without_controls([length])).rho[:, 0],

@@ -2,12 +2,12 @@
 
 Corpora share errors through what they have in common. Each source has its own estimate:
 
-- Texts. The cluster-robust covariance of two estimates sums the products of their scores in the
+- Stimuli. The cluster-robust covariance of two estimates sums the products of their scores in the
   clusters that they share, as in seemingly unrelated estimation.
-- Word types. Pairs of words in different clusters add to it if they share a type, as they do to
-  one corpus's variance in `word_types`.
-- References. Corpora share the error of their references as far as they share their texts. So do
-  sentences share the error of their words' types.
+- Types. Pairs of items in different clusters add to it if they share a type, as they do to
+  one corpus's variance in `variance`.
+- References. Corpora share the error of their references as far as they share their stimuli. So it is
+  with the types of items that have several parts.
 
 Their readers are taken to be different people.
 """
@@ -22,18 +22,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from horsa.inference.clusters import Labels
-from horsa.inference.crossed import crossed_variance
 from horsa.inference.design import Floats
 from horsa.inference.ranked import Indices, Predictors, ranked_sets
 from horsa.inference.resampling import batches
+from horsa.inference.sample import Labels
 from horsa.inference.targets import Target
+from horsa.inference.variance import ITEMS_OF_A_KNOWN_TYPE, crossed_variance
 
 #: Rows × items. Unlike a corpus's own codes, equal keys mean the same in every corpus.
 Keys = NDArray[np.uint64]
 
-# Without this weighting a few frequent types would decide the estimate. It adds no bias.
-_WORDS_OF_A_KNOWN_TYPE = 5
 _ROWS_AT_ONCE = 32
 
 
@@ -43,7 +41,7 @@ class Dependence:
 
     #: Rows × corpora: how a row's error correlates with that of the same effect in each corpus.
     correlation: Floats
-    #: Corpora × corpora: the share of their items that have the same text.
+    #: Corpora × corpora: the share of their items that have the same stimulus.
     overlap: Floats
 
 
@@ -56,7 +54,7 @@ class _Residuals:
     x: NDArray[np.float32]
     y: Floats
     clusters: Labels
-    texts: Keys
+    stimuli: Keys
     types: Keys | None
 
 
@@ -66,7 +64,7 @@ class Errors:
 
     predictors: pd.Index
     targets: pd.Index
-    texts: Keys
+    stimuli: Keys
     parts: list[_Residuals]
     #: The variance that clusters and types give, on the scale of `_covariance`.
     variance: Floats
@@ -80,12 +78,12 @@ class Errors:
         predictors: Predictors,
         targets: Sequence[Target],
         error: Floats,
-        texts: Keys,
+        stimuli: Keys,
         types: Keys | None,
     ) -> Self:
         """`error` is each ρ's standard error.
 
-        Items have the same text if they agree in any row of `texts`. `types` has a row per lag.
+        Items have the same stimulus if they agree in any row of `stimuli`. `types` has a row per lag.
         """
         parts, (variance, references, crossed) = [], np.full((3, *error.shape), np.nan)
         without_readers = [replace(one, readers=None) for one in targets]
@@ -95,8 +93,8 @@ class Errors:
                 ranked.targets,
                 ranked.unexplained(ranked.x).astype(np.float32),
                 ranked.unexplained(ranked.y),
-                ranked.units,
-                texts[:, ranked.rows],
+                ranked.clusters,
+                stimuli[:, ranked.rows],
                 None if types is None else types[:, ranked.rows],
             )
             parts.append(part)
@@ -109,7 +107,7 @@ class Errors:
         return cls(
             pd.MultiIndex.from_tuples([(one.name, one.lag) for one in predictors]),
             pd.Index([target.name for target in targets]),
-            texts,
+            stimuli,
             parts,
             variance,
             by_items=np.maximum(1 - crossed / error**2, 0),
@@ -119,7 +117,9 @@ class Errors:
 
 def dependence(corpora: Sequence[Errors]) -> Dependence:
     """Return it for the corpora's tables of `effects`, laid end to end."""
-    found = np.array([[np.mean(_places(a.texts, b.texts) >= 0) for b in corpora] for a in corpora])
+    found = np.array(
+        [[np.mean(_places(a.stimuli, b.stimuli) >= 0) for b in corpora] for a in corpora]
+    )
     overlap = np.sqrt(found * found.T)
     rows = [np.ones((one.variance.size, len(corpora))) for one in corpora]
     for (a, one), (b, other) in permutations(enumerate(corpora), 2):
@@ -127,10 +127,10 @@ def dependence(corpora: Sequence[Errors]) -> Dependence:
     return Dependence(np.vstack(rows), overlap)
 
 
-def _places(known: Keys, texts: Keys) -> Indices:
-    """Return the first item of `known` that has each item's text, or -1."""
-    places = np.full(texts.shape[1], -1)
-    for own, asked in zip(known, texts, strict=True):
+def _places(known: Keys, stimuli: Keys) -> Indices:
+    """Return the first item of `known` that has each item's stimulus, or -1."""
+    places = np.full(stimuli.shape[1], -1)
+    for own, asked in zip(known, stimuli, strict=True):
         keys, firsts = np.unique(own, return_index=True)
         found = pd.Index(keys).get_indexer(asked)
         places = np.where((places < 0) & (found >= 0), firsts[found], places)
@@ -146,8 +146,8 @@ def _correlation(one: Errors, other: Errors, overlap: float) -> Floats:
         _, y_a, y_b = np.intersect1d(targets[a.targets], b.targets, return_indices=True)
         if not len(x_a) or not len(y_a) or (a.types is None and not overlap):
             continue
-        # A text that both have is in the first one's cluster. The other texts are in none of them.
-        places = _places(a.texts, b.texts)
+        # A stimulus that both have is in the first one's cluster. The other stimuli are in none of them.
+        places = _places(a.stimuli, b.stimuli)
         clusters = a.clusters, np.where(places < 0, a.clusters.max() + 1, a.clusters[places])
         covariance = _covariance(
             (a.x[x_a], b.x[x_b]), (a.y[y_a], b.y[y_b]), clusters, a.types, b.types
@@ -194,7 +194,7 @@ def _scores(x: NDArray[np.float32], y: Floats, clusters: Labels, count: int) -> 
 
 
 class _PairsOfOneType:
-    """Pairs of a word from each corpus that share a type, at any two lags, and not a cluster.
+    """Pairs of an item from each corpus that share a type, at any two lags, and not a cluster.
 
     They are all the pairs of each type, less those of each cell: a type within one cluster.
     """
@@ -210,11 +210,11 @@ class _PairsOfOneType:
         for own in groups:
             places = common.get_indexer(own.ravel())
             kept = places >= 0
-            _, lag, word = np.indices(own.shape).reshape(3, -1)[:, kept]
-            entries = np.ones(len(word)), (lag * len(common) + places[kept], word)
+            _, lag, item = np.indices(own.shape).reshape(3, -1)[:, kept]
+            entries = np.ones(len(item)), (lag * len(common) + places[kept], item)
             self._sums.append(sparse.csr_array(entries, shape=(lags * len(common), own.shape[-1])))
         first, second = (
-            np.bincount(own[0].ravel(), minlength=kinds.max() + 1) / lags + _WORDS_OF_A_KNOWN_TYPE
+            np.bincount(own[0].ravel(), minlength=kinds.max() + 1) / lags + ITEMS_OF_A_KNOWN_TYPE
             for own in groups
         )
         self.weights: Floats = 1 / (first * second)[common % (kinds.max() + 1)]

@@ -38,7 +38,7 @@ class Control:
     def on(self, rows: NDArray[np.intp], distinct: int) -> "Term":
         """Return its columns for some items. Most regressions ask for the same items.
 
-        Copies of a text do not pay for a more flexible spline, so `distinct` counts them once.
+        Copies of a stimulus do not pay for a more flexible spline, so `distinct` counts them once.
         """
         key = rows.tobytes(), distinct
         if (term := self._latest.get(key)) is None:

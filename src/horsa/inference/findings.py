@@ -12,13 +12,12 @@ import scipy
 
 from horsa.inference.correlation import Family
 from horsa.inference.design import Floats
-from horsa.inference.guards import lacking_guards
-from horsa.inference.inputs import Inputs
+from horsa.inference.inputs import Inputs, group_names
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictors, complete_rows
 from horsa.inference.resampling import FEWEST_ITEMS
-from horsa.inference.standard_errors import standard_errors
 from horsa.inference.targets import Target
+from horsa.inference.variance import standard_errors
 
 ALPHA = 0.05
 HOLDS, RULED_OUT, INCONCLUSIVE, UNTESTED = "holds", "ruled_out", "inconclusive", "untested"
@@ -121,14 +120,14 @@ def _why_untested(
     target: Target, used: np.ndarray, rho: Floats, p: Floats, alpha: float, resamples: int
 ) -> str | None:
     """Say why no pair could pass, whatever the data."""
-    item, group = target.units.grouping.item, target.units.grouping.group
+    item, group = target.clusters.grouping.item, target.clusters.grouping.group
     if np.isnan(target.values).all():
         return "the target has no values"
     if not _varies(target.values):
         return "the target is constant"
-    if (distinct := target.units.distinct(used)) < FEWEST_ITEMS:
+    if (distinct := target.clusters.distinct(used)) < FEWEST_ITEMS:
         if distinct < len(used):
-            return f"{distinct} distinct texts are too few to tell"
+            return f"{distinct} distinct {target.clusters.grouping.stimulus}s are too few to tell"
         if len(used) < np.count_nonzero(~np.isnan(target.values)):
             return f"only {len(used)} {item}s have all controls"
         return f"{len(used)} {item}s are too few to tell"
@@ -138,7 +137,34 @@ def _why_untested(
         return "resampling was turned off (--resamples 0)"
     if 1 / (resamples + 1) >= alpha:
         return f"{resamples:,} resamples are too few for any test to pass (raise --resamples)"
-    # Flipping no unit or every unit repeats the data, which puts a floor under p.
-    if np.isnan(p).all() or 2.0 ** (1 - len(np.unique(target.units.labels[used]))) >= alpha:
+    # Flipping no cluster or every cluster repeats the data, which puts a floor under p.
+    if np.isnan(p).all() or 2.0 ** (1 - len(np.unique(target.clusters.labels[used]))) >= alpha:
         return f"the {item}s that have all controls lie in too few {group}s"
     return None
+
+
+_UNSHARED = "the test does not allow for the references that all items share"
+
+
+def lacking_guards(inputs: Inputs, target: Target, model: str) -> list[str]:
+    """Say why a link between a group of pairs and a target could only be provisional."""
+    items, reasons = inputs.sample.items, []
+    if items.variables[target.name].duration:
+        held = {control.name for control in target.controls}
+        reasons += [
+            f"{guard} is not controlled"
+            for name, guard in items.guards.items()
+            if name not in held and not _is_constant(items.table.get(name))
+        ]
+        pairs = inputs.pairs[group_names(inputs.pairs) == model]
+        labels = dict.fromkeys([*pairs["model_a"], *pairs["model_b"]])
+        reasons += [
+            f"{label} has seen later words, which the reader has not"
+            for label in labels
+            if label in inputs.seeing_ahead
+        ]
+    return reasons + [_UNSHARED] * inputs.reference_folds.empty
+
+
+def _is_constant(column: pd.Series | None) -> bool:
+    return column is not None and column.nunique() == 1

@@ -1,6 +1,6 @@
 """What the third order starts from."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from horsa.data.ids import match_ids
 from horsa.data.variables import ItemTable, tie_rounding
 from horsa.errors import InputError, some_of
-from horsa.inference.clusters import Labels
 from horsa.inference.design import Floats
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictor
-from horsa.inference.sample import Sample, lagged, take_sample
+from horsa.inference.sample import Labels, Sample, every_item, lagged
 from horsa.inference.targets import Replicates, Target, make_targets
 
 #: The kind of a study's own agreement, beside those of its rivals and baselines.
@@ -109,19 +108,19 @@ class Inputs:
     baseline_agreement: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Models that are made of reading times, whose pairs would predict them trivially.
     circular: Collection[str] = ()
-    #: Models whose vector of a word depends on the words after it.
+    #: Models whose vector of an item depends on what the reader had not yet seen.
     seeing_ahead: Collection[str] = ()
     #: How each predictor changes if it is taken against one fold of the references alone.
     reference_folds: pd.DataFrame = field(default_factory=pd.DataFrame)
-    excluded_sentences: Collection[str] = ()
-    spillover: int | None = None
+    #: Chooses the analysed items, and gives them their lags and groups.
+    take_sample: Callable[[ItemTable], Sample] = every_item
 
     @cached_property
     def sample(self) -> Sample:
-        return take_sample(self.items, spillover=self.spillover, excluded=self.excluded_sentences)
+        return self.take_sample(self.items)
 
     def targets(self, names: Sequence[str], options: AnalysisOptions) -> list[Target]:
-        """Return some columns as targets, each with its controls, its units and its readers."""
+        """Return some columns as targets, each with its controls, its clusters and its readers."""
         return [
             replace(target, readers=readings.replicates(len(target.values)) if readings else None)
             for target in make_targets(self.sample, names, options)

@@ -1,4 +1,4 @@
-"""Correlations as sums over units, and what a max-statistic test makes of them."""
+"""Correlations as sums over clusters, and what a max-statistic test makes of them."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -8,17 +8,16 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from horsa.inference.crossed import crossed_variance
 from horsa.inference.design import Floats
 from horsa.inference.ranked import Indices, Predictors, Ranked, ranked_sets
 from horsa.inference.resampling import FEWEST_ITEMS
 from horsa.inference.targets import Target
-from horsa.inference.word_types import SharedTypes, type_variance
+from horsa.inference.variance import SharedTypes, crossed_variance, type_variance
 
 #: The share of studies in which a `detectable` effect is found.
 POWER = 0.8
 
-# Flipping no unit or every unit repeats the observed statistic, but for rounding.
+# Flipping no cluster or every cluster repeats the observed statistic, but for rounding.
 _TIE = 1e-9
 
 
@@ -26,14 +25,14 @@ _TIE = 1e-9
 class Scores:
     """Arrays of predictors × targets; NaN where there is no test.
 
-    Each unit has a score s, its part of the correlation, and a weight w, its part of the two
+    Each cluster has a score s, its part of the correlation, and a weight w, its part of the two
     variances. If the true correlation is r, then s − r·w has mean 0.
     """
 
     #: The estimate, and Σs. They differ if the test holds more constant; then both must pass.
     rho: Floats
     total: Floats
-    #: Σs² with all variance that units share, Σs·w and Σw².
+    #: Σs² with all variance that clusters share, Σs·w and Σw².
     ss: Floats
     sw: Floats
     ww: Floats
@@ -53,8 +52,8 @@ class Scores:
         x, y, starts = ranked.unexplained(ranked.x), ranked.unexplained(ranked.y), ranked.starts
         crossed, q = crossed_variance(ranked, predictors, targets), np.add.reduceat(x**2, starts, 1)
         shared = crossed.variance.T
-        if (types := targets[ranked.targets[0]].units.grouping.types) is not None:
-            of = SharedTypes(types[:, ranked.rows], ranked.units)
+        if (types := targets[ranked.targets[0]].clusters.grouping.types) is not None:
+            of = SharedTypes(types[:, ranked.rows], ranked.clusters)
             shared = shared + type_variance(of.covariance(np.nan_to_num(y)), of.exposure(x))
         for k, target in enumerate(ranked.targets):
             cells = ranked.predictors, target
@@ -94,7 +93,7 @@ class Scores:
         a, b, c = 1 - square * self.ww, square * (self.sw - rho * self.ww), square * variance
         with np.errstate(invalid="ignore", divide="ignore"):
             root = np.sqrt(b**2 + a * c)
-            # Too few units may leave a side without a root, and so without an end.
+            # Too few clusters may leave a side without a root, and so without an end.
             down, up = (np.where(part > 0, c / part, np.inf) for part in (root - b, root + b))
         return rho - down, rho + up
 
@@ -115,7 +114,7 @@ class MaxTest:
     scores: Scores
     #: Targets × resamples, in rising order: the largest absolute statistic of the family.
     maxima: Floats
-    #: Σs, Σs², Σs·q and Σq², each predictors × targets × some flips; q is a unit's part of x².
+    #: Σs, Σs², Σs·q and Σq², each predictors × targets × some flips; q is a cluster's part of x².
     flipped: Floats
 
     @property

@@ -1,11 +1,18 @@
-"""Meta-analysis on Fisher's z, of arrays that are corpora × predictors and have no gaps."""
+"""Meta-analysis on Fisher's z, from one corpus's effects to those that corpora have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy
 
+from horsa.inference.correlation import estimate
+from horsa.inference.dependence import Errors, Keys
 from horsa.inference.design import Floats
+from horsa.inference.ranked import Predictors
+from horsa.inference.targets import Target
+from horsa.inference.variance import standard_errors
 
 # Corpora with the very same errors would leave nothing to divide by.
 _LEAST_UNSHARED = 1e-3
@@ -36,7 +43,7 @@ class Effects(Estimate):
 
     #: How their errors are correlated.
     correlation: Floats
-    #: The share of their texts that they have in common.
+    #: The share of their stimuli that they have in common.
     overlap: Floats
 
     @property
@@ -70,7 +77,7 @@ def common_effect(corpora: Effects) -> Estimate:
     k = max(len(corpora.z), 2)
     lowered = np.maximum(corpora.df - 4 * (k - 2) / (k - 1), 1)
     inflation = 1 + 4 * np.sum(weights * (1 - weights) / lowered, axis=0)
-    # Satterthwaite's degrees of freedom, in which the clusters of a shared text count once.
+    # Satterthwaite's degrees of freedom, in which the clusters of a shared stimulus count once.
     noise = parts / variance / np.sqrt(lowered)
     with np.errstate(divide="ignore"):
         df = 1 / np.einsum("ap,abp,bp->p", noise, corpora.overlap, noise)
@@ -120,3 +127,28 @@ def holm_level(adjusted: Floats, alpha: float) -> float:
     0.025
     """
     return alpha / max(int(np.sum(adjusted >= alpha)), 1)
+
+
+def effects(
+    predictors: Predictors, targets: Sequence[Target], stimuli: Keys, types: Keys | None
+) -> tuple[pd.DataFrame, Errors]:
+    """Return a row per target and predictor, and what their errors arise from.
+
+    `se` is of Fisher's z; NaN if it cannot be told.
+    """
+    found = estimate(predictors, targets)
+    error, df = standard_errors(predictors, targets)
+    inner = np.where(np.abs(found.rho) < 1, found.rho, np.nan)
+    error = np.where(error > 0, error, np.nan)
+    se = error / (1 - inner**2)
+    columns = {
+        "n": found.n,
+        "partial_rho": found.rho,
+        "fisher_z": np.arctanh(inner),
+        "se": se,
+        "df": np.where(np.isnan(se), np.nan, df),
+    }
+    keys = [(target.name, one.name, one.lag) for target in targets for one in predictors]
+    table = pd.DataFrame(keys, columns=["target", "predictor", "lag"])
+    table = table.assign(**{name: values.T.ravel() for name, values in columns.items()})
+    return table, Errors.of(predictors, targets, error, stimuli, types)

@@ -29,7 +29,7 @@ class Predictor:
 
     name: str
     values: Floats
-    #: How many words back the values come from.
+    #: How many items back the values come from.
     lag: int = 0
     #: Its column in the table of items, if it can be a target or a control as well.
     column: str | None = None
@@ -51,24 +51,24 @@ Predictors = Sequence[Predictor]
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """Ranks, or else centred values, on complete items, which are sorted by unit."""
+    """Ranks, or else centred values, on complete items, which are sorted by cluster."""
 
     predictors: Indices
     targets: Indices
     rows: Indices
-    #: Each row's unit, numbered as in the targets' `Units`.
-    units: Indices
+    #: Each row's cluster, numbered as in the targets' `Clusters`.
+    clusters: Indices
     x: Floats
     y: Floats
     design: Design
-    #: The number of distinct texts among the rows.
+    #: The number of distinct stimuli among the rows.
     distinct: int
     is_ranked: bool = True
 
     @property
     def starts(self) -> Indices:
-        """The first row of each unit."""
-        return np.flatnonzero(np.diff(self.units, prepend=-1))
+        """The first row of each cluster."""
+        return np.flatnonzero(np.diff(self.clusters, prepend=-1))
 
     @property
     def cells(self) -> tuple[Indices, ...]:
@@ -103,10 +103,10 @@ def ranked_sets(
         alike: dict[object, list[int]] = defaultdict(list)
         for index, target in enumerate(targets):
             names = tuple(control.name for control in _controls(target, column))
-            alike[target.units, names].append(index)
-        # Sets with the same units follow each other, so that they can share work.
-        order = list(dict.fromkeys(target.units for target in targets))
-        sets = sorted(alike.values(), key=lambda own: order.index(targets[own[0]].units))
+            alike[target.clusters, names].append(index)
+        # Sets with the same clusters follow each other, so that they can share work.
+        order = list(dict.fromkeys(target.clusters for target in targets))
+        sets = sorted(alike.values(), key=lambda own: order.index(targets[own[0]].clusters))
         for part in batches(len(members), VALUES_AT_ONCE // max(present.sum(), 1)):
             x, ranked_rows = np.empty((0, 0)), np.empty(0, np.intp)
             for indices in sets:
@@ -121,10 +121,10 @@ def ranked_sets(
                     ranked_rows = rows
                 values = np.array([targets[index].explained[rows] for index in indices])
                 y = unit_ranks(values) if ranked else _centred(values)
-                distinct, units = first.units.distinct(rows), first.units.labels[rows]
+                distinct, clusters = first.clusters.distinct(rows), first.clusters.labels[rows]
                 design = design_on(tuple(controls), rows, distinct)
                 cells = members[part], np.array(indices)
-                yield Ranked(*cells, rows, units, x, y, design, distinct, ranked)
+                yield Ranked(*cells, rows, clusters, x, y, design, distinct, ranked)
 
 
 def _centred(values: Floats) -> Floats:
@@ -145,12 +145,12 @@ def _ranks_on(predictors: Predictors, rows: Indices) -> Floats:
 def complete_rows(
     present: NDArray[np.bool_], target: Target, controls: Sequence[Control]
 ) -> Indices:
-    """Return the present items that have the target and every control, sorted by unit."""
+    """Return the present items that have the target and every control, sorted by cluster."""
     complete = present & ~np.isnan(target.values)
     for control in controls:
         complete &= ~np.isnan(control.values)
     rows = np.flatnonzero(complete)
-    return rows[np.argsort(target.units.labels[rows], kind="stable")]
+    return rows[np.argsort(target.clusters.labels[rows], kind="stable")]
 
 
 def _controls(target: Target, column: str | None) -> list[Control]:

@@ -1,4 +1,4 @@
-"""The random draws of the third order, which depend on the seed and the units alone."""
+"""The random draws of the third order, which depend on the seed and the clusters alone."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -40,20 +40,22 @@ class Resampling:
             yield from ready
         yield from waiting
 
-    def signs(self, units: int) -> NDArray[np.int8]:
-        """Return resamples × units of -1 and 1."""
-        return self._rng(_SIGNS).choice(np.array([-1, 1], np.int8), size=(self.count, units))
+    def signs(self, clusters: int) -> NDArray[np.int8]:
+        """Return resamples × clusters of -1 and 1."""
+        return self._rng(_SIGNS).choice(np.array([-1, 1], np.int8), size=(self.count, clusters))
 
     def normal(self, lags: int, types: int) -> NDArray[np.float32]:
-        """Return resamples × lags × word types of normal draws. They are many, so they are kept."""
+        """Return resamples × lags × item types of normal draws. They are many, so they are kept."""
         if (lags, types) not in self._normal:
             shape = self.count, lags, types
             self._normal[lags, types] = self._rng(_NORMAL).standard_normal(shape, np.float32)
         return self._normal[lags, types]
 
-    def folds(self, units: int) -> NDArray[np.int64]:
-        """Return repeats × units: the fold in which each is held out."""
-        return self._rng(_FOLDS).permuted(np.tile(np.arange(units) % FOLDS, (REPEATS, 1)), axis=1)
+    def folds(self, clusters: int) -> NDArray[np.int64]:
+        """Return repeats × clusters: the fold in which each is held out."""
+        return self._rng(_FOLDS).permuted(
+            np.tile(np.arange(clusters) % FOLDS, (REPEATS, 1)), axis=1
+        )
 
     def halves(self, readers: int) -> NDArray[np.bool_]:
         """Return splits × readers: who is in the first half. Without resampling, one split."""

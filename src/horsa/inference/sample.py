@@ -1,21 +1,61 @@
-"""The items that the statistics use, each with the items before it and its clusters."""
+"""The analysed items, and the clusters in which they are sign-flipped and held out as wholes.
 
-from collections.abc import Collection, Mapping
+Items of one group resemble each other, and so do copies of one stimulus: neither are independent
+evidence. A corpus says which those are, and what they are called.
+"""
+
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from horsa.data.variables import ItemTable
-from horsa.errors import InputError, some_of
-from horsa.inference.clusters import Grouping, Labels
 
-_WORD_SPILLOVER = 2
+Labels = NDArray[np.intp]
+
+# With fewer, too few sign patterns are left for a test of many pairs to detect anything.
+FEWEST_GROUPS = 20
+_RUNS = 40
+# Holding tiny groups constant would leave too little to test, so from ten on they stay whole.
+_TINY_GROUP, _FEWEST_TINY_GROUPS = 3, 10
+# More add no precision worth having, and this bounds the draws that are kept in memory.
+_MOST_CLUSTERS = 200
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Grouping:
+    """What ties items together."""
+
+    #: What things are called: an item, a group, a stimulus, one of `wholes`, and a type's member.
+    item: str = "item"
+    group: str = "group"
+    stimulus: str = "stimulus"
+    whole: str = "item"
+    part: str = "item"
+    #: Each item's group, or None if there are none.
+    groups: pd.Series | None
+    #: Each item's stimulus, as a code that its copies share.
+    stimuli: Labels
+    #: For items that are parts of larger ones: which. A run of items never splits those.
+    wholes: Labels | None = None
+    #: Lags × items: the type of the item so many back, which ties items across groups.
+    types: Labels | None = None
+    #: Items × types, for items of several parts: each type's share of them.
+    shares: sparse.csr_array | None = None
+
+    @cached_property
+    def codes(self) -> Labels | None:
+        return None if self.groups is None else pd.factorize(self.groups, use_na_sentinel=False)[0]
 
 
 def lagged(name: str, lag: int) -> str:
-    """Name the column that holds a variable's value `lag` words back."""
+    """Name the column that holds a variable's value `lag` items back."""
     return f"{name}_lag{lag}" if lag else name
 
 
@@ -31,100 +71,115 @@ class Sample:
     spilling: tuple[str, ...] = ()
     #: How many items are not analysed, by the reason.
     left_out: Mapping[str, int] = field(default_factory=dict)
+    #: What else a result should record of its size.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    #: Whether a model's mean agreement gets a held-out gain too.
+    judges_means: bool = False
 
     @property
     def lags(self) -> range:
         return range(len(self.rows))
 
 
-def spillover_of(unit: str, asked: int | None) -> int:
-    if unit != "word" and asked:
-        raise InputError("--spillover counts words, so it needs --unit word.")
-    return asked if asked is not None else _WORD_SPILLOVER if unit == "word" else 0
+def every_item(items: ItemTable) -> Sample:
+    """Take items of which nothing is known to tie them together."""
+    rows = np.arange(len(items.table))
+    return Sample(items, rows[np.newaxis], Grouping(groups=None, stimuli=rows))
 
 
-def take_sample(
-    items: ItemTable, *, spillover: int | None = None, excluded: Collection[str] = ()
-) -> Sample:
-    """Leave out the `excluded` sentences, and the words that reading research leaves out."""
-    lags = spillover_of(items.unit, spillover)
-    included = ~items.table["sentence_id"].isin(excluded).to_numpy()
-    return (
-        _of_words(items, included, lags) if items.unit == "word" else _of_sentences(items, included)
-    )
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Each item's cluster, counted from 0; -1 for an item that takes no part."""
 
+    labels: Labels
+    #: Whole groups, runs within them, or single items; named as a result stores it.
+    kind: Literal["documents", "runs", "sentences"]
+    n_groups: int
+    #: What the groups are worth, given their unequal sizes.
+    effective_groups: float
+    grouping: Grouping
 
-def _of_sentences(items: ItemTable, included: np.ndarray) -> Sample:
-    table = items.table[included].reset_index(drop=True)
-    grouping = Grouping(
-        item="sentence",
-        group="document",
-        groups=table.get("document"),
-        texts=pd.factorize(table["text"].str.casefold())[0],
-        shares=_type_shares(table["text"]),
-    )
-    sample = ItemTable(items.unit, table, items.variables)
-    return Sample(sample, np.flatnonzero(included)[np.newaxis], grouping)
+    def distinct(self, rows: np.ndarray | None = None) -> int:
+        """Count the stimuli among some items, or among all that take part."""
+        stimuli = self.grouping.stimuli[self.labels >= 0 if rows is None else rows]
+        return int(np.count_nonzero(np.bincount(stimuli)))
 
+    @property
+    def count(self) -> int:
+        return int(self.labels.max(initial=-1)) + 1
 
-def _type_shares(texts: pd.Series) -> sparse.csr_array:
-    words = (
-        texts.str.casefold()
-        .str.replace(r"[^\pL\pM\pN\s]", "", regex=True)
-        .str.split()
-        .explode()
-        .dropna()
-    )
-    types, names = pd.factorize(words)
-    items = words.index.to_numpy()
-    shares = 1 / np.bincount(items)[items]
-    return sparse.csr_array((shares, (items, types)), (len(texts), max(len(names), 1)))
+    @property
+    def rule(self) -> str:
+        """Say how groups, types and copies are respected."""
+        rules, of = [self._group_rule()], self.grouping
+        if of.types is not None or of.shares is not None:
+            rules.append(f"Tests and intervals also allow for {of.part}s that share a type.")
+        if self.distinct() < np.count_nonzero(self.labels >= 0):
+            rules.append(f"Copies of a {of.stimulus} stay together.")
+        return " ".join(rules)
 
-
-def _of_words(items: ItemTable, included: np.ndarray, spillover: int) -> Sample:
-    whole = items.table
-    inside = (whole["position"] > 1) & (whole["position"].shift(-1) > 1)
-    has_lags = whole["passage_position"] > spillover
-    chosen = np.flatnonzero(included & inside & has_lags)
-    rows = chosen - np.arange(spillover + 1)[:, np.newaxis]
-    numbers = whole.select_dtypes("number").columns
-    earlier = {(name, lag): lagged(name, lag) for name in numbers for lag in range(1, len(rows))}
-    if taken := [name for name in earlier.values() if name in whole]:
-        raise InputError(
-            f"The words have the columns {some_of(taken)}, but horsa makes those lags itself. "
-            "Rename or remove them."
+    def _group_rule(self) -> str:
+        start, group = "Intervals, max-statistic tests and folds", self.grouping.group
+        runs = f"{self.count} runs of neighbouring {self.grouping.whole}s"
+        if self.kind == "sentences":
+            what = runs if self.count < self.distinct() else f"the {self.grouping.item}s"
+            return f"As the corpus names no {group}s, {start.lower()} take {what} as independent."
+        if self.kind == "documents":
+            return (
+                f"{start} keep each of the {self.n_groups:,} {group}s whole, "
+                "and allow for how many there are."
+            )
+        start += f" use {runs}"
+        if self.n_groups == 1:
+            return f"With one {group}, {start.lower()}, and speak for that {group} only."
+        worth = math.floor(10 * self.effective_groups + 1e-9) / 10
+        uneven = f" (worth {worth:g} of equal size)" if worth < self.n_groups else ""
+        return (
+            f"With only {self.n_groups:,} {group}s{uneven}, {group} is a control, "
+            f"and {start.lower()}; they speak for these {group}s only."
         )
-    columns = {new: whole[name].array[rows[lag]] for (name, lag), new in earlier.items()}
-    table = pd.concat([whole.iloc[chosen].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
-    variables = {
-        new: old.model_copy(update={"role": "control", "label": f"{old.label} at lag {lag}"})
-        for (name, lag), new in earlier.items()
-        for old in [items.variables[name]]
-    }
-    grouping = Grouping(
-        item="word",
-        group="passage",
-        groups=table["passage"],
-        texts=_places_in_texts(whole)[chosen],
-        sentences=pd.factorize(table["sentence_id"])[0],
-        types=pd.factorize(whole["word_type"])[0][rows],
-    )
-    left_out = {
-        "first or last in their sentence": int((included & ~inside).sum()),
-        "lacking a lag in their passage": int((included & inside & ~has_lags).sum()),
-    }
-    return Sample(
-        ItemTable(items.unit, table, {**items.variables, **variables}),
-        rows,
-        grouping,
-        spilling=(items.length, *items.having("feature")),
-        left_out=left_out,
-    )
 
 
-def _places_in_texts(words: pd.DataFrame) -> Labels:
-    """Give a word the code of the same word in any copy of its passage."""
-    passage = (words["passage_position"] == 1).cumsum()
-    texts = pd.factorize(words["word"].str.casefold().groupby(passage).agg(" ".join))[0]
-    places = texts[passage - 1] * (len(words) + 1) + words["passage_position"].to_numpy()
-    return pd.factorize(places)[0]
+def effective_count(weights: np.ndarray) -> float:
+    """Return the number of equal weights that would give a mean of the same precision (Kish).
+
+    >>> effective_count(np.array([2, 2])), effective_count(np.array([3, 1]))
+    (2.0, 1.6)
+    """
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0
+
+
+def find_clusters(grouping: Grouping, present: NDArray[np.bool_]) -> Clusters:
+    """Divide the items that are present into clusters. A copy joins that of its first."""
+    labels = np.full(len(present), -1, dtype=np.intp)
+    stimulus_of = pd.factorize(grouping.stimuli[present])[0]
+    if grouping.codes is None:
+        labels[present] = _merge_neighbours(stimulus_of)
+        return Clusters(labels, "sentences", 0, 0.0, grouping)
+    firsts = np.flatnonzero(present)[np.unique(stimulus_of, return_index=True)[1]]
+    codes = pd.factorize(grouping.codes[firsts])[0]
+    effective = effective_count(np.bincount(codes))
+    are_tiny = len(codes) < _TINY_GROUP * effective
+    if not (enough := effective >= (_FEWEST_TINY_GROUPS if are_tiny else FEWEST_GROUPS)):
+        codes = _cut_into_runs(codes)
+        if grouping.wholes is not None:  # a run ends only where a whole does
+            whole = pd.Series(codes).groupby(grouping.wholes[firsts]).transform("first")
+            codes = pd.factorize(whole, sort=True)[0]
+    labels[present] = _merge_neighbours(codes[stimulus_of])
+    count = len(np.unique(grouping.codes[present]))
+    return Clusters(labels, "documents" if enough else "runs", count, effective, grouping)
+
+
+def _cut_into_runs(groups: Labels) -> Labels:
+    sizes = np.bincount(groups)
+    runs = np.clip(np.round(sizes * _RUNS / max(len(groups), 1)).astype(np.intp), 1, sizes)
+    position = pd.Series(groups).groupby(groups).cumcount().to_numpy()
+    return (runs.cumsum() - runs)[groups] + position * runs[groups] // sizes[groups]
+
+
+def _merge_neighbours(labels: Labels) -> Labels:
+    sizes = np.bincount(labels)
+    if len(sizes) <= _MOST_CLUSTERS:
+        return labels
+    merged = (sizes.cumsum() - sizes) * _MOST_CLUSTERS // len(labels)
+    return np.unique(merged, return_inverse=True)[1][labels]

@@ -1,9 +1,9 @@
 """The max-statistic test: is a predictor stronger than the best of all would be by chance?
 
 The target's residuals are randomised as in Freedman and Lane's test, by flipping the sign of whole
-units. Shuffling them would need documents of one size, and residuals of one spread; real ones are
-far wider for short sentences. The statistic is studentised over the units for the same reason.
-Flips undo what a word type shares across units, so for words each resample draws that anew.
+clusters. Shuffling them would need clusters of one size, and residuals of one spread, which real
+ones lack. The statistic is studentised over the clusters for the same reason. Flips undo what a
+type shares across clusters, so each resample draws that anew.
 """
 
 from collections import defaultdict
@@ -15,20 +15,20 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from horsa.inference.clusters import Labels
 from horsa.inference.design import Floats
 from horsa.inference.max_test import MaxTest, Scores
 from horsa.inference.ranked import NOTHING_LEFT, Predictors, Ranked, ranked_sets
 from horsa.inference.resampling import Resampling, batches
+from horsa.inference.sample import Labels
 from horsa.inference.targets import Target
-from horsa.inference.word_types import SharedTypes, type_variance
+from horsa.inference.variance import SharedTypes, type_variance
 from horsa.rsa.kernel.simd import compiled
 
 _FLIPS_AT_ONCE = 125
 _FLIPPED_VALUES = 8_000_000  # for each thread
 # Enough to tell the power, which is averaged over the predictors too.
 _FLIPS_KEPT = 50
-# Up to so many pairs of items within units, per item, one product beats a product for each unit.
+# Up to so many pairs within clusters, per item, one product beats one for each cluster.
 _FEW_PAIRS = 2
 
 
@@ -92,10 +92,10 @@ def max_tests(
 
 @dataclass(frozen=True, eq=False)
 class _Null:
-    """What is flipped, and for words the root of the covariance of a type's effects."""
+    """What is flipped, and where there are types the root of the covariance of a type's effects."""
 
     y: Floats
-    #: Controls × units: each unit's part of the controls' fit to `y`.
+    #: Controls × clusters: each cluster's part of the controls' fit to `y`.
     fits: Floats
     root: NDArray[np.float32] | None
 
@@ -111,21 +111,23 @@ class _Flips:
         self.ranked, n = ranked, len(ranked.rows)
         self._columns = ranked.unexplained(ranked.x).T.copy()
         self.starts = ranked.starts
-        #: Predictors × units: each unit's part of a predictor's variance.
+        #: Predictors × clusters: each cluster's part of a predictor's variance.
         self.q = np.column_stack(
             [np.einsum("ip,ip->p", own, own) for own in np.split(self._columns, self.starts[1:])]
         )
-        self._signs = resampling.signs(target.units.count)[:, ranked.units[self.starts]]
+        self._signs = resampling.signs(target.clusters.count)[:, ranked.clusters[self.starts]]
         self._pairs = None
         sizes = np.diff(self.starts, append=n)
         if sizes @ (sizes + 1) / 2 <= _FEW_PAIRS * n:
-            units = ranked.units
-            near = [np.flatnonzero(units[gap:] == units[: n - gap]) for gap in range(max(sizes))]
+            clusters = ranked.clusters
+            near = [
+                np.flatnonzero(clusters[gap:] == clusters[: n - gap]) for gap in range(max(sizes))
+            ]
             a, b = np.concatenate(near), np.concatenate([k + gap for gap, k in enumerate(near)])
             self._pairs = a, b, self._columns[a] * self._columns[b] * (1 + (a != b))[:, np.newaxis]
         self._shared = None
-        if (types := target.units.grouping.types) is not None:
-            self._shared = SharedTypes(types[:, ranked.rows], ranked.units)
+        if (types := target.clusters.grouping.types) is not None:
+            self._shared = SharedTypes(types[:, ranked.rows], ranked.clusters)
             self._exposure = self._shared.exposure(self._columns.T)
             self._normal = resampling.normal(len(types), types.max() + 1)
             self._type_fits = self._shared.sums_by_type(ranked.design.basis, types.max() + 1).T
@@ -153,7 +155,7 @@ class _Flips:
             for scores in self.scores(flipped):
                 total += scores
                 squares += np.square(scores, out=scores)
-        else:  # the square of a unit's score is a sum over its pairs of items
+        else:  # the square of a cluster's score is a sum over its pairs of items
             a, b, products = self._pairs
             total, squares = flipped.T @ self._columns, (flipped[a] * flipped[b]).T @ products
         return total / np.sqrt(np.maximum(squares + self.type_variance(flipped.T), 1e-20))
@@ -171,7 +173,7 @@ class _Flips:
     def _draw(self, null: _Null, resamples: slice) -> Floats:
         """Return what the controls leave of flipped targets.
 
-        Their fit follows from sums by unit and by type, of which there are far fewer than items.
+        Their fit follows from sums by cluster and by type, of which there are far fewer than items.
         """
         signs = self._signs[resamples].T.astype(np.float64, order="C")
         fit = null.fits @ signs
@@ -185,7 +187,7 @@ class _Flips:
         return flipped
 
     def scores(self, flipped: Floats) -> Iterator[Floats]:
-        """Yield each unit's scores, as resamples × predictors."""
+        """Yield each cluster's scores, as resamples × predictors."""
         for start, stop in pairwise([*self.starts, len(self._columns)]):
             yield np.dot(flipped[start:stop].T, self._columns[start:stop])
 
@@ -195,9 +197,11 @@ def _add_draws(
     flipped: Floats, y: Floats, starts: Labels, signs: Floats, effects: Floats, types: Labels
 ) -> None:
     """Add to items × resamples each item's flipped value, and the effects of each lag's type."""
-    for unit in range(len(starts)):
-        for item in range(starts[unit], starts[unit + 1] if unit + 1 < len(starts) else len(y)):
-            own, value, sign = flipped[item], y[item], signs[unit]
+    for cluster in range(len(starts)):
+        for item in range(
+            starts[cluster], starts[cluster + 1] if cluster + 1 < len(starts) else len(y)
+        ):
+            own, value, sign = flipped[item], y[item], signs[cluster]
             for k in range(len(own)):
                 own[k] += value * sign[k]
             for lag in range(len(types)):

@@ -1,13 +1,16 @@
-"""The columns of the third order's tables, which are fixed even when a table has no rows.
+"""What the third order gives: its tables, and what a result records of it.
 
 A table with a `model` column names a group of pairs there: a model's label for the pairs within
-it, or "A-B" for those between two models. Only `p_maxstat` and the intervals respect documents.
+it, or "A-B" for those between two models. Only `p_maxstat` and the intervals respect clusters.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
+from pydantic import Field
+
+from horsa.options import Recorded
 
 #: The values of `kind` that mark a pair in `correlations`.
 PAIR_KINDS = ("within", "between")
@@ -128,3 +131,36 @@ def make_table(name: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ())
     columns = COLUMNS[name]
     frame = frame.reindex(columns=list(columns)).fillna({"lag": 0, "partial_lag": 0})
     return frame.astype(dict(columns)).reset_index(drop=True)
+
+
+Count = Annotated[int, Field(ge=0)]
+
+
+class ClustersProvenance(Recorded):
+    kind: str
+    count: Count
+
+
+class AnalysisProvenance(Recorded):
+    targets: list[str]
+    controls: dict[str, list[str]]
+    spline_df: Count
+    resamples: Count
+    seed: Count
+    anova_ungrouped: str
+    #: The number of groups: documents, or passages for words.
+    n_documents: Count
+    units: dict[str, ClustersProvenance]
+    rule: str
+    #: The analysed items that have a value for some target.
+    n_items: Count
+    group: str
+    spillover: Count
+    #: The items that are in the RDMs and not in the statistics, by the reason.
+    left_out: dict[str, Count]
+    #: The totals that were taken per word under control.
+    divided: list[str]
+    #: The fewest readers of a target, if they are too few for tests to speak for others.
+    few_readers: Count | None = None
+    #: What a reader must know first, where an earlier horsa computed the statistics.
+    caution: str | None = None

@@ -1,4 +1,4 @@
-"""From settings to targets: each with its values, its controls and its units."""
+"""From settings to targets: each with its values, its controls and its clusters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,18 +6,39 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
 
 from horsa.data.variables import ItemTable, tie_rounding
 from horsa.errors import InputError, notify, some_of
-from horsa.inference.clusters import Labels, Units, find_units
 from horsa.inference.design import Control, Floats, read_control
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.sample import Sample, lagged
-from horsa.inference.totals import Total, find_total
+from horsa.inference.sample import Clusters, Labels, Sample, find_clusters, lagged
 
 # Among few groups, any beyond these are tiny, and share one level of the control.
 _MOST_GROUP_LEVELS = 50
+# A total grows as length to the power 1, and a mean to the power 0. This lies halfway.
+_TOTAL_POWER = 0.5
+# A mean hardly follows length this closely. A total does, on any scale.
+_FOLLOWS_LENGTH = 0.8
+_SURE = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """A total over an item's parts is a mean times their number.
+
+    Additive controls cannot remove a product. Given the length, the total tells no more than the
+    total per part, which they can.
+    """
+
+    length: Control
+    #: For a total on another scale, such as a logarithm: values, and the lengths of equal rank.
+    scale: tuple[Floats, Floats] | None = None
+
+    def per_part(self, values: Floats) -> Floats:
+        """The items are the last axis."""
+        return (np.interp(values, *self.scale) if self.scale else values) / self.length.values
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +65,7 @@ class Target:
     name: str
     values: Floats
     controls: tuple[Control, ...]
-    units: Units
+    clusters: Clusters
     #: Set where documents or passages are too few to resample. It is then a control too.
     group: Control | None = None
     #: Set for a total over an item's parts.
@@ -97,40 +118,42 @@ def check_analysis(sample: Sample, options: AnalysisOptions) -> None:
     for name in options.targets or ():
         _numbers(table[name])
     for name in controls:
-        read_control(table[name], categorical=name in options.categorical)
+        read_control(table[name], categorical=_is_categorical(sample, name, options))
 
 
 def make_targets(sample: Sample, names: Sequence[str], options: AnalysisOptions) -> list[Target]:
-    """Give each named column its controls, of which it is never one itself, and its units."""
+    """Give each named column its controls, of which it is never one itself, and its clusters."""
     items, grouping = sample.items, sample.grouping
     controls = _read_controls(sample, options)
-    units_of: dict[bytes, tuple[Units, Control | None]] = {}
+    clusters_of: dict[bytes, tuple[Clusters, Control | None]] = {}
     targets = []
     for name in names:
         values = _numbers(items.table[name])
         present = ~np.isnan(values)
-        # Targets that share their units, as one object, share the resampling work too.
-        if present.tobytes() not in units_of:
-            units = find_units(grouping, present)
-            units_of[present.tobytes()] = units, _group_control(units)
-        units, group = units_of[present.tobytes()]
+        # Targets that share their clusters, as one object, share the resampling work too.
+        if present.tobytes() not in clusters_of:
+            clusters = find_clusters(grouping, present)
+            clusters_of[present.tobytes()] = clusters, _group_control(clusters)
+        clusters, group = clusters_of[present.tobytes()]
         own = [control for control in controls if control.name != name]
         if group and all(control.name != group.name for control in own):
             own.append(group)
-        targets.append(Target(name, values, tuple(own), units, group, total_of(items, name)))
+        targets.append(Target(name, values, tuple(own), clusters, group, total_of(items, name)))
     return targets
 
 
 def total_of(items: ItemTable, name: str) -> Total | None:
     """What horsa made says how it was made. Of any other column, only its values can tell."""
+    if items.parts is None:
+        return None
     variable, length = (
         items.variables[name],
-        read_control(items.table[items.length], categorical=False),
+        read_control(items.table[items.parts], categorical=False),
     )
-    is_supplied = name == "surprisal" and not variable.unit
+    is_supplied = name in items.guards and not variable.unit
     if variable.mean or variable.form == "mean" or (variable.role == "feature" and not is_supplied):
         return Total(length) if variable.form == "sum" else None
-    return find_total(_numbers(items.table[name]), length) if items.unit == "sentence" else None
+    return find_total(_numbers(items.table[name]), length)
 
 
 def report_doubts(sample: Sample, targets: Sequence[Target]) -> None:
@@ -141,28 +164,29 @@ def report_doubts(sample: Sample, targets: Sequence[Target]) -> None:
         n := (grouping.groups.isna() | (grouping.groups == "")).sum()
     ):
         notify(f"{n:,} {item}s have no {group}, and are taken as one {group}.")
-    if copies := len(table) - len(np.unique(grouping.texts)):
+    if copies := len(table) - len(np.unique(grouping.stimuli)):
         notify(
-            f"Of {len(table):,} {item}s, {copies:,} repeat an earlier text. Tests and intervals "
-            f"keep the copies of a text together.{_reader_hint(table, grouping.texts)}"
+            f"Of {len(table):,} {item}s, {copies:,} repeat an earlier {grouping.stimulus}. "
+            f"Tests and intervals keep the copies of a {grouping.stimulus} together."
+            f"{_reader_hint(table, grouping.stimuli)}"
         )
     for target in targets:
         if target.is_divided and items.variables[target.name].form != "sum":
             notify(
-                f"{target.name} grows with sentence length as a total over the words "
-                "does. Under control it is taken per word."
+                f"{target.name} grows with {item} length as a total over the {grouping.part}s "
+                f"does. Under control it is taken per {grouping.part}."
             )
 
 
-def _reader_hint(table: pd.DataFrame, texts: Labels) -> str:
+def _reader_hint(table: pd.DataFrame, stimuli: Labels) -> str:
     """Offer the column that tells copies apart, where most rows are copies."""
-    if np.mean(np.bincount(texts)[texts] > 1) < 0.5:
+    if np.mean(np.bincount(stimuli)[stimuli] > 1) < 0.5:
         return ""
     telling = (
         name
         for name, column in table.items()
         if column.nunique() <= len(column) / 2
-        and not pd.MultiIndex.from_arrays([texts, column]).has_duplicates
+        and not pd.MultiIndex.from_arrays([stimuli, column]).has_duplicates
     )
     column = next(telling, "COLUMN")
     return f" If they are different people's readings, say so: --column reader={column}."
@@ -174,7 +198,7 @@ def _read_controls(sample: Sample, options: AnalysisOptions) -> list[Control]:
     _report_missing(sample, names)
     for name in names:
         column = sample.items.table[name]
-        control = read_control(column, categorical=name in options.categorical)
+        control = read_control(column, categorical=_is_categorical(sample, name, options))
         if pd.Series(control.values).nunique() < 2:
             notify(f"{name} does not vary between {item}s, so it is not used as a control.")
             continue
@@ -214,6 +238,10 @@ def _report_doubtful_categories(name: str, levels: pd.Series) -> None:
         )
 
 
+def _is_categorical(sample: Sample, name: str, options: AnalysisOptions) -> bool:
+    return name in options.categorical or sample.items.variables[name].role == "factor"
+
+
 def _numbers(column: pd.Series) -> Floats:
     if not pd.api.types.is_numeric_dtype(column) and column.notna().any():
         raise InputError(
@@ -223,11 +251,31 @@ def _numbers(column: pd.Series) -> Floats:
     return tie_rounding(column.astype("Float64").to_numpy(float, na_value=np.nan))
 
 
-def _group_control(units: Units) -> Control | None:
-    codes = units.grouping.codes
-    if codes is None or units.kind != "runs" or units.n_groups < 2:
+def _group_control(clusters: Clusters) -> Control | None:
+    codes = clusters.grouping.codes
+    if codes is None or clusters.kind != "runs" or clusters.n_groups < 2:
         return None
-    sizes = np.bincount(codes, weights=units.labels >= 0)
+    sizes = np.bincount(codes, weights=clusters.labels >= 0)
     place_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
     levels = np.minimum(place_by_size, _MOST_GROUP_LEVELS)[codes]
-    return Control(units.grouping.group, levels.astype(float), categorical=True)
+    return Control(clusters.grouping.group, levels.astype(float), categorical=True)
+
+
+def find_total(values: Floats, length: Control) -> Total | None:
+    """Tell whether values grow with length as a total does."""
+    known = ~np.isnan(values) & (length.values > 0)
+    values, lengths = values[known], length.values[known]
+    if len(np.unique(lengths)) < 2 or len(np.unique(values)) < 2:
+        return None
+    if (values >= 0).all() or (values <= 0).all():
+        sizes, of = np.abs(values[values != 0]), lengths[values != 0]
+        fit = scipy.stats.linregress(np.log(of), np.log(sizes)) if np.ptp(of) else None
+        if fit and fit.slope - scipy.stats.t.isf(_SURE, len(of) - 2) * fit.stderr > _TOTAL_POWER:
+            return Total(length)
+    rho, p = scipy.stats.spearmanr(values, lengths)
+    if not (rho > _FOLLOWS_LENGTH and p < _SURE):
+        return None
+    distinct, counts = np.unique(lengths, return_counts=True)
+    shares = np.r_[0, (counts.cumsum() - counts / 2) / len(lengths), 1]
+    matched = np.r_[distinct[0] / 2, distinct, distinct[-1] + 1 / 2]
+    return Total(length, (np.asarray(np.quantile(values, shares)), matched))

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from horsa.corpus.sample import take_sample
 from horsa.data.variables import ItemTable
-from horsa.inference.sample import Sample, take_sample
+from horsa.inference.sample import Sample
 from horsa.inference.tables import PAIR_KINDS
 from horsa.result.run import RunRecord
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import pandas as pd
 
 from horsa.data.variables import Variable
-from horsa.inference.synthesis import COLUMNS
+from horsa.inference.meta_analysis import COLUMNS
 from horsa.options import Recorded
 from horsa.result.folder import read_manifest
 from horsa.result.record import Record, Stamped, table

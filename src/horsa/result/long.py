@@ -13,8 +13,8 @@ import pandas as pd
 from horsa.corpus.words import other_names
 from horsa.errors import InputError, some_of
 from horsa.inference.inputs import Inputs
-from horsa.inference.provenance import AnalysisProvenance
 from horsa.inference.sample import lagged
+from horsa.inference.tables import AnalysisProvenance
 
 _RESERVED_IN_R = (
     *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE"),
@@ -96,7 +96,7 @@ def _identities(inputs: Inputs) -> Iterable[tuple[Column, Any]]:
     for name in ("passage",) if sample.items.unit == "word" else ("passage", "document"):
         if name in table:
             yield Column(name, "group"), table[name].array
-    if len(np.unique(texts := sample.grouping.texts)) < len(texts):
+    if len(np.unique(texts := sample.grouping.stimuli)) < len(texts):
         yield Column("same_text", "group"), texts + 1
 
 

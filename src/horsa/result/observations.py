@@ -12,12 +12,13 @@ from pydantic import model_validator
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.covariates import read_covariates
 from horsa.corpus.measures import readers_differ, summarize, value_columns
+from horsa.corpus.sample import take_sample
 from horsa.corpus.words import own_values, word_ids, word_means
 from horsa.data.items import Items
 from horsa.data.variables import ItemTable
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.features.options import GUARDS
-from horsa.inference.sample import Sample, take_sample
+from horsa.inference.sample import Sample
 from horsa.inference.targets import check_analysis
 from horsa.io.streams import split_part
 from horsa.io.table import NO_HINTS, Hints

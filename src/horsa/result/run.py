@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self
 
 import pandas as pd
 from pydantic import model_validator
 
 from horsa.corpus.corpus import CorpusProvenance
+from horsa.corpus.sample import take_sample
 from horsa.data.variables import Variable
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.inputs import Inputs
-from horsa.inference.provenance import AnalysisProvenance, Count
-from horsa.inference.tables import COLUMNS
+from horsa.inference.tables import COLUMNS, AnalysisProvenance, Count
 from horsa.options import Lacking, Recorded
 from horsa.result.folder import RESULT
 from horsa.result.observations import EXCLUDED, OBSERVED, Covariates, Observations
@@ -175,6 +175,9 @@ def inference_inputs(
             if model.causal is False and observations.unit == "word"
         ],
         circular=[label for label, model in run.models.items() if model.circular],
-        excluded_sentences=settings.selection.exclude_sentences,
-        spillover=settings.analysis.spillover,
+        take_sample=partial(
+            take_sample,
+            spillover=settings.analysis.spillover,
+            excluded=settings.selection.exclude_sentences,
+        ),
     )

@@ -12,16 +12,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from horsa.data.variables import Variable
+from horsa.data.variables import POSITIVE_CONTROL, Variable
 from horsa.errors import InputError, collect_notices, notify, quietly, some_of
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
 from horsa.inference.dependence import Errors, dependence
-from horsa.inference.effects import effects
-from horsa.inference.guards import lacking_guards
+from horsa.inference.findings import lacking_guards
 from horsa.inference.inputs import Inputs, group_names, mean_name
+from horsa.inference.meta_analysis import FEATURE, MEAN, PAIR, Evidence, synthesize
 from horsa.inference.options import AnalysisOptions
+from horsa.inference.pooling import effects
 from horsa.inference.ranked import Predictor, Predictors
-from horsa.inference.synthesis import FEATURE, MEAN, PAIR, Evidence, synthesize
 from horsa.inference.targets import Target
 from horsa.result.comparison import COMPARISON, ComparisonManifest, Member
 from horsa.result.folder import check_destination

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from horsa.corpus.sample import spillover_of
 from horsa.corpus.text import bare
 from horsa.corpus.words import word_ids, word_means
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
 from horsa.inference.dependence import Keys
 from horsa.inference.inputs import Inputs
-from horsa.inference.sample import spillover_of
 from horsa.result.observations import EXCLUDED, Observations
 from horsa.settings import Settings
 from horsa.study.results import Result

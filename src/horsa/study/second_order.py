@@ -176,7 +176,7 @@ class LayerAnalysis:
     def tables(self, work: Work) -> dict[str, pd.DataFrame]:
         """Encode the items, and return the tables of a result that follow from the vectors."""
         geometry, items, names = self.settings.geometry, self.items, self.layers["name"].tolist()
-        lengths = np.diff(items.spans).ravel().astype(np.float64)
+        lengths = np.diff(items.spans).ravel().astype(np.float64) if items.has_text else None
         order = SecondOrder(work=work, ids=items.ids, unit=items.unit, lengths=lengths)
         beside = geometry.beside(items.unit, self.layers["distance"]) if len(self.pairs) else []
         found = _Found({normalize: {} for normalize in (geometry.normalize, *beside)})

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
-from horsa.inference.synthesis import COMMON, FEATURE
+from horsa.inference.meta_analysis import COMMON, FEATURE
 from horsa.report.comparison.rows import PASSING, Shown, shown, shown_findings, target_label
 from horsa.report.notation import signed, signed_ends
 from horsa.report.targets import at_lag

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from horsa.errors import notify
 from horsa.inference.findings import ALPHA
-from horsa.inference.synthesis import estimate_of
+from horsa.inference.meta_analysis import estimate_of
 from horsa.report.comparison.rows import Shown, shown_rows, target_label
 from horsa.report.figures import _STYLE
 from horsa.report.text import printable, shortened

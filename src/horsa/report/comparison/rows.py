@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from horsa.inference.findings import ALPHA, HOLDS, PROVISIONAL, UNTESTED
+from horsa.inference.meta_analysis import COMMON, FEATURE, MEAN, RANDOM, estimate_of
 from horsa.inference.pooling import holm_level
-from horsa.inference.synthesis import COMMON, FEATURE, MEAN, RANDOM, estimate_of
 from horsa.report.targets import at_lag
 from horsa.result.comparison import ComparisonRecord
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from horsa.inference.synthesis import COLUMNS
+from horsa.inference.meta_analysis import COLUMNS
 from horsa.report.comparison.conclusion import conclusion
 from horsa.report.comparison.forest import write_forest
 from horsa.report.comparison.table import CAPTION, POOLED_HEADINGS, pooled_latex, table_blocks

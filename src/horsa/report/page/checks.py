@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.findings import HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.report.page.estimates import (
     CONTROLLED,

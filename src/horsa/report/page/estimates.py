@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.report.targets import at_lag, controls_of
 from horsa.report.threshold import threshold
 from horsa.result.run import RunRecord

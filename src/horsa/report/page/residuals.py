@@ -13,8 +13,7 @@ import pandas as pd
 from horsa.data.variables import tie_rounding
 from horsa.inference.design import Control, Floats, read_control, unit_ranks
 from horsa.inference.sample import Sample
-from horsa.inference.targets import total_of
-from horsa.inference.totals import Total
+from horsa.inference.targets import Total, total_of
 from horsa.report.page.packing import packed
 from horsa.report.targets import all_targets, controls_of, length_of
 from horsa.result.run import RunRecord
@@ -75,7 +74,7 @@ def _explained(result: RunRecord, sample: Sample, target: str) -> Floats:
 
 def _columns(control: Control, rows: np.ndarray, sample: Sample) -> np.ndarray:
     """Return columns × analysed items. They are orthogonal, so 16 bits lose nothing visible."""
-    distinct = len(np.unique(sample.grouping.texts[rows]))
+    distinct = len(np.unique(sample.grouping.stimuli[rows]))
     centred = control.on(rows, distinct).axes
     columns = np.zeros((len(centred), len(control.values)), np.int16)
     columns[:, rows] = np.rint(

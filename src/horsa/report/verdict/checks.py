@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.inputs import group_names, mean_name
 from horsa.report.notation import signed
 from horsa.report.targets import controls_of, length_of

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from horsa.inference.checks.baselines import POSITIVE_CONTROL
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.findings import ALPHA, HOLDS, PROVISIONAL, RULED_OUT, UNTESTED
 from horsa.inference.inputs import group_names
 from horsa.report.notation import UNDEFINED, signed

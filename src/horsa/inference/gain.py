@@ -13,11 +13,11 @@ from itertools import groupby, product
 import numpy as np
 import scipy
 
-from horsa.inference.clusters import Labels
 from horsa.inference.design import Design, Floats, design_on, unit_ranks
 from horsa.inference.max_test import scores
 from horsa.inference.ranked import Predictors, complete_rows
 from horsa.inference.resampling import Resampling
+from horsa.inference.sample import Labels
 from horsa.inference.targets import Target
 
 # A combination of controls is fitted only if the training folds hold this share of its variance.
@@ -58,13 +58,13 @@ def cross_validate(
     for predictor in every:
         present &= ~np.isnan(predictor.values)
     rows = complete_rows(present, target, target.controls)
-    distinct, values = target.units.distinct(rows), target.explained[rows]
+    distinct, values = target.clusters.distinct(rows), target.explained[rows]
     if not groups or not resampling.applies_to(distinct) or not _varies(values):
         return None
-    design, units = design_on(target.controls, rows, distinct), target.units.labels[rows]
-    if distinct < 2 * design.basis.shape[1] or units[0] == units[-1]:
+    design, clusters = design_on(target.controls, rows, distinct), target.clusters.labels[rows]
+    if distinct < 2 * design.basis.shape[1] or clusters[0] == clusters[-1]:
         return None
-    folds = resampling.folds(target.units.count)[:, units]
+    folds = resampling.folds(target.clusters.count)[:, clusters]
 
     def assess(*, ranked: bool) -> tuple[Floats, list[int], Floats]:
         x = np.array([[predictor.values[rows] for predictor in lags] for lags in groups])

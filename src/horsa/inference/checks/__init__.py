@@ -1,1 +1,0 @@
-"""What else could explain a finding, and how far it can be trusted."""
