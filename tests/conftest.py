@@ -73,3 +73,9 @@ def no_default_download(request, monkeypatch):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HORSA_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "horsa-cache"
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of the time of saving a small result."""
+    monkeypatch.setattr("horsa.report.figures.write_figures", lambda *_: None)

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 import horsa
+from horsa.cli import commands
+from horsa.cli.arguments import COMMANDS, given_options, make_parser
 from horsa.cli.main import main
 from tests.studies import QUICK_FLAGS, assert_same_tables, vectors, word_table
 
@@ -41,6 +43,7 @@ def test_the_demo_shows_both_units_and_its_next_command_works(capsys, folder):
     assert written["rho"].tolist() == pytest.approx(horsa.load("horsa-demo").correlations["rho"])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_results_go_to_standard_output_and_the_rest_to_standard_error(capsys):
     assert main([*RUN, "--model", "my-vectors.npy", "--pairs", "A1-A2,A1-my_vectors3"]) == 0
     out, err = capsys.readouterr()
@@ -53,6 +56,7 @@ def test_results_go_to_standard_output_and_the_rest_to_standard_error(capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_json_study_files_and_report(capsys, folder):
     assert (
         main([*RUN, "--json", "--quiet", "--control", "n_words", "--control", "word_length"]) == 0
@@ -76,6 +80,7 @@ def test_json_study_files_and_report(capsys, folder):
     assert "would replace its input" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_result_inside_the_corpus_folder_is_not_read_as_data(folder):
     (folder / "data").mkdir()
     for scale in (1, 10):
@@ -148,21 +153,40 @@ def test_a_mistake_in_the_arguments_exits_with_2(capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
-def command(*arguments, **environment):
-    return subprocess.run(
-        [sys.executable, *arguments], capture_output=True, check=True, env=os.environ | environment
+def test_flags_become_settings_and_those_not_given_stay_absent():
+    flags = "--control a,b --control c --where x=1,2 --where y!=a=b --seed 3 --no-cache --truncate"
+
+    arguments = make_parser().parse_args(["run", "words.csv", *flags.split()])
+
+    assert given_options(arguments) == {
+        "controls": ("a", "b", "c"),
+        "where": {"x": "1,2", "y!": "a=b"},
+        "seed": 3,
+        "cache": False,
+        "truncate": True,
+    }
+
+
+def test_every_command_has_its_function():
+    assert [name for name in COMMANDS if not hasattr(commands, name)] == []
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "horsa", "run", "--help"],
+        capture_output=True,
+        check=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
     )
-
-
-def test_help_and_version_import_nothing_heavy():
-    done = command("-X", "importtime", "-m", "horsa", "run", "--help", PYTHONIOENCODING="cp1252")
     assert b"statistics:" in done.stdout
     assert b"examples:" in done.stdout
     assert not re.search(rb"\| +(torch|transformers|spacy|sklearn|matplotlib)\n", done.stderr)
-    assert command("-m", "horsa", "--version").stdout.split() == [
-        b"horsa",
-        horsa.__version__.encode(),
-    ]
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["--version"])
+    assert capsys.readouterr().out.split() == ["horsa", horsa.__version__]
 
 
 def test_no_color_leaves_out_every_escape(capsys, monkeypatch):

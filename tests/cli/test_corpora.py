@@ -29,9 +29,8 @@ FAST = {"features": "none", "resamples": 0}
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, no_figures):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("horsa.report.figures.write_figures", lambda *_: None)  # they are slow
     for seed, name in enumerate("abc"):
         word_table(seed=seed).to_csv(f"{name}.csv", index=False)
         np.save(name, vectors(seed=seed))

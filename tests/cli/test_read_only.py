@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import horsa
 from tests.studies import word_table
 
 
+@pytest.mark.slow
 def test_a_command_runs_where_compiled_code_cannot_be_kept(tmp_path):
     # Files stand where the folders would be made, which stops the superuser too.
     package = tmp_path / "site" / "horsa"

@@ -16,6 +16,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_stored_study_repeats_the_result_from_anywhere(folder, monkeypatch):
     monkeypatch.chdir(folder)
     corpus = horsa.read_corpus("words.csv", columns={"word": "token"}, skipped="missing")
@@ -68,7 +69,7 @@ def test_a_table_of_settings_is_added_to_the_stored_one(folder, monkeypatch):
         ('corpus = "x"\nadded_columns = ["age"]', "needs file"),
         ('corpus = "x"\ncontrol = ["n_words"]', "Did you mean controls"),
         ('corpus = "x"\ntrust_remote_code = true', "add trust_remote_code=True"),
-        ('corpus = "x"\nscheduler = "tcp://127.0.0.1:1"', "add `scheduler`"),
+        ('corpus = "x"\nscheduler = "inproc://unused"', "add `scheduler`"),
         ('corpus = "x"\nallow_pickle = true', "add allow_pickle=True"),
         ('corpus = "x"\nsample = 1.5', "whole number"),
         ('corpus = "x"\n[models]\nA = "tfidf"\nseed = 3', "above it"),
@@ -90,7 +91,7 @@ def test_a_python_object_cannot_be_repeated_silently(folder):
 
 
 @pytest.fixture
-def with_columns(folder):
+def with_columns(folder, no_figures):
     """A saved result whose corpus gained a default control, a feature and a category."""
     corpus = horsa.read_corpus(folder / "words.csv", columns={"word": "token"})
     rng = np.random.default_rng(0)
