@@ -26,12 +26,14 @@ from horsa.data.layers import Vectors
 from horsa.data.variables import ItemTable
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.inference import max_test as max_test_module
 from horsa.inference.correlation import estimate
 from horsa.inference.inputs import AGREEMENT, Inputs, fold_table, in_sds
 from horsa.inference.options import AnalysisOptions
-from horsa.inference.ranked import ranked_sets
+from horsa.inference.ranked import Ranked, ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test
+from horsa.inference.variance import Crossed
 from horsa.rsa.agreement import cut_into_folds, reference_items
 from horsa.rsa.second_order import SecondOrder
 from horsa.runtime.work import Work
@@ -264,6 +266,10 @@ LINKS = {
 }
 
 
+def _no_variance(ranked: Ranked, *_: object) -> Crossed:
+    return Crossed(*np.zeros((2, len(ranked.x), len(ranked.y))))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
@@ -273,7 +279,14 @@ def main() -> None:
     parser.add_argument("--surprisal", default="openai-community/gpt2")
     parser.add_argument("--studies", type=int, default=400)
     parser.add_argument("--only", default="", help="a pattern for the names of the rows")
+    parser.add_argument(
+        "--uncrossed",
+        action="store_true",
+        help="leave references, readers and types out of the test",
+    )
     options = parser.parse_args()
+    if options.uncrossed:
+        max_test_module.crossed_variance = _no_variance
     warnings.simplefilter("ignore", horsa.HorsaWarning)
     corpus = horsa.read_corpus(options.corpus, first_sentences=options.first_sentences)
     real = Real.of(corpus, options.model, options.unit, options.surprisal)

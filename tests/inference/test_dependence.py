@@ -16,7 +16,7 @@ LAGS, SIZE = 2, 6
 
 def corpus(texts, x, y, types=None):
     """Clusters are runs of `SIZE` texts."""
-    grouping = Grouping(item="word", group="passage", groups=None, texts=texts, types=types)
+    grouping = Grouping(item="word", group="passage", groups=None, stimuli=texts, types=types)
     clusters = Clusters(texts // SIZE - texts.min() // SIZE, "documents", 10, 10, grouping)
     keys = None if types is None else types.astype(np.uint64)
     return [Predictor("p", x)], [Target("t", y, (), clusters)], texts[None].astype(np.uint64), keys

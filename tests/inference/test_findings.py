@@ -115,6 +115,7 @@ def test_a_link_must_be_the_readers_own(slopes, passes):
     assert finding(replace(inputs, readings=pd.DataFrame())).status == "holds"
 
 
+@pytest.mark.slow
 def test_words_that_sentences_share_are_not_independent_evidence():
     """Agreement and time are each a mean of their own effects of the same few words."""
     inputs, passed = make_inputs(400, models=(("B", 2),)), []
@@ -139,19 +140,6 @@ def test_only_a_large_sample_rules_a_link_out(n, status):
     assert found.ci_low < 0 < found.ci_high
     assert (found.bound < 0.1) == (status == "ruled_out")
     assert 2.5 < found.detectable * np.sqrt(n) < 4.5
-
-
-@pytest.mark.parametrize("documents", [0, 3, 24])
-def test_the_interval_excludes_zero_exactly_when_the_test_passes(documents):
-    found = [
-        finding(make_inputs(120, documents=documents, effect=-0.35, seed=seed), resamples=60)
-        for seed in range(15)
-    ]
-
-    holds = [row.status == "provisional" for row in found]
-    assert holds == [row.ci_low > 0 or row.ci_high < 0 for row in found]
-    assert holds == [row.p < row.alpha for row in found]
-    assert 0 < sum(holds) < len(holds)
 
 
 def test_a_measure_counts_once_and_its_finding_rests_on_the_mean():

@@ -6,8 +6,8 @@ Corpora share errors through what they have in common. Each source has its own e
   clusters that they share, as in seemingly unrelated estimation.
 - Types. Pairs of items in different clusters add to it if they share a type, as they do to
   one corpus's variance in `variance`.
-- References. Corpora share the error of their references as far as they share their stimuli. So it is
-  with the types of items that have several parts.
+- References. Corpora share the error of their references as far as they share their stimuli. So it
+  is with the types of items that have several parts.
 
 Their readers are taken to be different people.
 """
@@ -83,7 +83,7 @@ class Errors:
     ) -> Self:
         """`error` is each ρ's standard error.
 
-        Items have the same stimulus if they agree in any row of `stimuli`. `types` has a row per lag.
+        Items are the same if they agree in any row of `stimuli`. `types` has a row per lag.
         """
         parts, (variance, references, crossed) = [], np.full((3, *error.shape), np.nan)
         without_readers = [replace(one, readers=None) for one in targets]
@@ -146,7 +146,7 @@ def _correlation(one: Errors, other: Errors, overlap: float) -> Floats:
         _, y_a, y_b = np.intersect1d(targets[a.targets], b.targets, return_indices=True)
         if not len(x_a) or not len(y_a) or (a.types is None and not overlap):
             continue
-        # A stimulus that both have is in the first one's cluster. The other stimuli are in none of them.
+        # A stimulus that both have is in the first one's cluster, and any other in none.
         places = _places(a.stimuli, b.stimuli)
         clusters = a.clusters, np.where(places < 0, a.clusters.max() + 1, a.clusters[places])
         covariance = _covariance(
