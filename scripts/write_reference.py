@@ -9,7 +9,7 @@ from docstring_parser import Docstring, DocstringStyle, parse
 
 import horsa
 from horsa.options import Setting
-from horsa.settings import GROUPS
+from horsa.settings import GROUPS, SETTINGS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py. Change the source, and run that. -->"
@@ -73,6 +73,9 @@ def entry(name: str, level: str) -> Iterator[str]:
     if rows:
         first = "attribute" if doc.params[0].args[0] == "attribute" else "parameter"
         yield "\n".join([f"| {first} | type | meaning |", "| --- | --- | --- |", *rows])
+    if settings := [f"`{one.arg_name}`" for one in doc.params if one.args[0] == "other_param"]:
+        taken = "all" if len(settings) == len(SETTINGS) else ", ".join(settings)
+        yield f"**[Settings](settings.md)**: {taken}."
     for one in [*doc.many_returns, *doc.raises]:
         label = one.args[0].capitalize()
         yield f"**{label}** `{one.type_name}`. {one_line(one.description)}".strip()
