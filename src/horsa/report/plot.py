@@ -45,7 +45,7 @@ def heatmap(
 
     Parameters
     ----------
-    result : RunRecord
+    result : Result
     target : str, optional
         A value of `result.correlations["target"]`. By default the main one.
     controlled : bool, default False
@@ -86,7 +86,7 @@ def rsm(result: RunRecord, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    result : RunRecord
+    result : Result
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure.
 
@@ -120,7 +120,7 @@ def scatter(
 
     Parameters
     ----------
-    result : RunRecord
+    result : Result
     target : str, optional
         A value of `result.correlations["target"]`. By default the main one.
     pair : str, optional
@@ -178,7 +178,7 @@ def layer_groups(
 
     Parameters
     ----------
-    result : RunRecord
+    result : Result
     target : str, optional
         A value of `result.anova_groups["target"]`. By default the main one.
     model : str, optional
