@@ -18,10 +18,9 @@ from matplotlib.figure import Figure
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from horsa import plot
-from horsa.report.mixed_models import write_mixed_models
-from horsa.report.page.render import page_html
-from horsa.report.tables.spreadsheet import write_csv
-from horsa.report.write import write_views
+from horsa.report.mixed_models import mixed_model_files
+from horsa.report.run import RunReport
+from horsa.report.spreadsheet import write_csv
 from tests.report.browser import cell_position, chromium, opened
 from tests.report.records import make_record
 from tests.report.word_records import make_study
@@ -84,11 +83,13 @@ def main():
     print(record)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print(f"all views written in {seconds(lambda: write_views(record, folder)):.1f} s")
+        print(f"all views written in {seconds(lambda: RunReport(record).write(folder)):.1f} s")
         size = (folder / "report.html").stat().st_size / 1e6
         print(f"report.html: {size:.1f} MB, {size / LIMIT_MB:.2f} of the {LIMIT_MB} MB limit")
-        print(f"report.html made in {seconds(lambda: page_html(record)):.1f} s")
-        taken = seconds(lambda: write_mixed_models(record, folder))
+        print(f"report.html made in {seconds(lambda: RunReport(record).page()):.1f} s")
+        taken = seconds(
+            lambda: write_csv(next(mixed_model_files(record)).content, folder / "long.csv")
+        )
         size = (folder / "long.csv").stat().st_size / 1e6
         print(f"long.csv: {len(record.to_long()):,} rows, {size:.0f} MB, written in {taken:.1f} s")
 

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
 import horsa  # noqa: E402
-from horsa.report.page.render import page_html  # noqa: E402
+from horsa.report.run import RunReport  # noqa: E402
 from tests.report.browser import chromium, opened  # noqa: E402
 
 # The answer and the two charts of layer pairs.
@@ -34,7 +34,7 @@ def main() -> None:
     # The picture shows the corpus's data, so it carries the credit.
     corpus = result.manifest["corpus"]
     credit = escape(" ".join(filter(None, map(corpus.get, ("citation", "licence")))))
-    html = page_html(result).replace("</style>", f"{ABRIDGED}</style>", 1)
+    html = RunReport(result).page().replace("</style>", f"{ABRIDGED}</style>", 1)
     html = html.replace("</main>", f'<p class="note">{credit}</p></main>', 1)
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         path = Path(folder) / "report.html"

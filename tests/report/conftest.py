@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from horsa.report.page.render import page_html
+from horsa.report.run import RunReport
 from tests.report.browser import LAPTOP, chromium, find_chromium, opened
 
 
@@ -19,7 +19,7 @@ def browser():
 def show(browser, tmp_path):
     def show(record, viewport=LAPTOP, **options):
         path = tmp_path / "report.html"
-        path.write_text(page_html(record), encoding="utf-8", newline="\n")
+        path.write_text(RunReport(record).page(), encoding="utf-8", newline="\n")
         return opened(browser, path, viewport, **options)
 
     return show

@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from horsa.report import explorer
+from horsa.result.conclusion.run import conclude_run
 from horsa.result.observations import Covariates, Observations
 from horsa.result.record import no_rows
 from horsa.result.run import RunProvenance
@@ -209,3 +211,7 @@ SHAPES = {
 @cache
 def shaped(shape):
     return make_record(**SHAPES[shape])
+
+
+def page_data(record):
+    return explorer.page_data(record, conclude_run(record))

@@ -11,8 +11,9 @@ import pytest
 import statsmodels.api as sm
 
 import horsa
-from horsa.report.mixed_models import r_string, write_mixed_models
-from horsa.report.tables.spreadsheet import write_csv
+from horsa.report.mixed_models import mixed_model_files, r_string
+from horsa.report.run import RunReport
+from horsa.report.spreadsheet import write_csv
 from horsa.result.long import r_names
 from tests.report.records import HOSTILE
 from tests.report.word_records import HOSTILE_WORDS, WORD_SHAPES, make_study, word_shaped
@@ -41,7 +42,9 @@ def script(tmp_path):
     def write(record):
         folder = tmp_path / "my study"
         folder.mkdir()
-        write_mixed_models(record, folder)
+        long, script = mixed_model_files(record)
+        write_csv(long.content, folder / long.name)
+        (folder / script.name).write_text(script.content, encoding="ascii")
         write_csv(record.agreement, folder / "agreement.csv")
         return folder / "lmer.R"
 
@@ -116,7 +119,7 @@ def test_any_reading_time_is_logged_without_skips_and_has_the_default_controls(r
     ]:
         lags = {"spillover": 1} if unit == "word" else {}
         result = horsa.run(table, {"A": vectors(n)}, unit=unit, **options, **lags)
-        write_mixed_models(result, tmp_path)
+        RunReport(result).write(tmp_path)
 
         output = rscript(tmp_path / "lmer.R", "go_past")[1]
 

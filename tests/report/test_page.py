@@ -5,17 +5,16 @@ import re
 import pytest
 from scipy.stats import spearmanr
 
-from horsa.report.page import data as page_data
-from horsa.report.page import render
-from horsa.report.verdict.compose import verdict
-from horsa.report.verdict.summary import summary
+from horsa.report import explorer
+from horsa.report.run import SCRIPTS
+from horsa.result.conclusion.run import conclude_run
 from tests.report.browser import (
     LAPTOP,
     PHONE,
     cell_position,
     point_position,
 )
-from tests.report.records import HOSTILE, SHAPES, make_record, shaped
+from tests.report.records import HOSTILE, SHAPES, make_record, page_data, shaped
 
 
 def listed(page, name):
@@ -59,8 +58,9 @@ def test_the_page_opens_with_the_answer_and_table_1(show):
         assert (
             " ".join(sections) == "answer verdict table1 explorer rsm groups checks corpus methods"
         )
-        assert page.inner_text(".headline") == summary(shaped("full")).answer
-        assert verdict(shaped("full")).headline in page.inner_text("#verdict")
+        assert page.inner_text(".headline") == conclude_run(shaped("full")).headline
+        for one in conclude_run(shaped("full")).statements:
+            assert one.text in page.inner_text("#answer" if one.first_screen else "#verdict")
         assert "B is lab/model (6 layers, B1 to B6)" in page.inner_text("header")
         assert "Kendall's τ-a" in page.inner_text("#definition")
         picture = page.locator("#effect canvas").bounding_box()
@@ -113,7 +113,7 @@ def test_a_point_shows_its_sentence_on_hover_and_its_neighbours_on_click(show):
 
 def test_the_colours_follow_the_target_and_the_switch(show):
     record = shaped("full")
-    colors = page_data.page_data(record)["colors"]["diverging"]
+    colors = page_data(record)["colors"]["diverging"]
     with show(record) as page:
         for label, target in (("Yngve score", "yngve"), ("first pass, summed", "first_pass_sum")):
             page.get_by_role("radio", name=label).check()
@@ -164,11 +164,11 @@ def test_hostile_text_stays_text(show):
             page.locator("#found button").first.dispatch_event("click")
             assert page.text_content("#picked") == text
         assert page.locator("b, i, img").count() == 0
-        assert page.locator("script").count() == 1 + len(render._SCRIPTS)
+        assert page.locator("script").count() == 1 + len(SCRIPTS)
 
 
 def test_a_sampled_page_shows_neighbours_from_outside_the_sample(show, monkeypatch):
-    monkeypatch.setattr(page_data, "MOST_SENTENCES", 30)
+    monkeypatch.setattr(explorer, "MOST_SENTENCES", 30)
     record = make_record(n=300, models=(("B", 2),))
     with show(record) as page:
         assert "30 of the 300" in page.inner_text("#sampled")

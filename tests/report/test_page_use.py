@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from horsa.report.page import data as page_data
+from horsa.report import explorer
 from tests.report.browser import LAPTOP, PHONE, cell_position, point_position
 from tests.report.records import make_record, shaped
 from tests.report.test_page import chart, listed
@@ -252,7 +252,7 @@ def test_with_forced_colours_the_chosen_chip_stands_out(show):
 
 @pytest.mark.slow
 def test_24_layers_beside_another_model_in_a_sample(show, monkeypatch):
-    monkeypatch.setattr(page_data, "MOST_SENTENCES", 150)
+    monkeypatch.setattr(explorer, "MOST_SENTENCES", 150)
     record = make_record(n=300, models=(("E", 3), ("B", 24)), features=())
     with show(record) as page:
         choose(page, "controlled")

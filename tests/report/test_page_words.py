@@ -8,13 +8,12 @@ from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
 from horsa.errors import InputError
-from horsa.report import plot
+from horsa.report import explorer, plot
+from horsa.report.charts import check_charts
 from horsa.report.figures import write_figures
-from horsa.report.page import data as page_data
-from horsa.report.page.checks import check_charts
-from horsa.report.page.tables import corpus_facts
+from horsa.report.run import corpus_facts
 from tests.report.browser import LAPTOP, PHONE, point_position
-from tests.report.records import HOSTILE
+from tests.report.records import HOSTILE, page_data
 from tests.report.test_figures import assert_nothing_is_cut_off, stems
 from tests.report.test_page import chart, click_everything, listed
 from tests.report.word_records import HOSTILE_WORDS, WORD_SHAPES, make_study, word_shaped
@@ -127,7 +126,7 @@ def test_hostile_words_stay_text(show):
 
 
 def test_a_sample_keeps_stretches_whole_and_lags_right(show, monkeypatch):
-    monkeypatch.setattr(page_data, "MOST_WORDS", 700)
+    monkeypatch.setattr(explorer, "MOST_WORDS", 700)
     record = make_study(passages=2, sentences=90, readers=0, controls=["none"])
     with show(record) as page:
         rows = []
@@ -150,9 +149,9 @@ def test_a_sample_keeps_stretches_whole_and_lags_right(show, monkeypatch):
 
 
 def test_words_keep_to_the_budget(monkeypatch):
-    monkeypatch.setattr(page_data, "BUDGET_BYTES", 150_000)
-    data = page_data.page_data(make_study(passages=50, readers=0, controls=["none"]))
-    assert 75_000 < len(page_data.to_script(data).encode()) <= 150_100
+    monkeypatch.setattr(explorer, "BUDGET_BYTES", 150_000)
+    data = page_data(make_study(passages=50, readers=0, controls=["none"]))
+    assert 75_000 < len(explorer.to_script(data).encode()) <= 150_100
 
 
 def test_the_checks_show_lags_findings_and_log_likelihoods():

@@ -110,6 +110,6 @@ def test_without_axes_it_makes_a_pyplot_figure():
 
 
 def test_importing_the_report_does_not_import_matplotlib():
-    modules = "horsa.report.plot, horsa.report.write, horsa.report.notebook"
+    modules = "horsa.report.plot, horsa.report.run, horsa.report.comparison"
     code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horsa.report.tables.spreadsheet import write_csv
+from horsa.report.spreadsheet import write_csv
 
 
 def written(table, folder):

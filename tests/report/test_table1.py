@@ -6,14 +6,15 @@ from rich.cells import cell_len
 from rich.console import Console
 from scipy.stats import spearmanr
 
-from horsa.report.tables.table1 import table1, table1_latex, table1_terminal
+from horsa.report.run import RunReport
+from horsa.report.table1 import table1, table1_latex, table1_terminal
 from tests.report.records import MEASURES, SHAPES, make_record, shaped
 
 
 def printed(record):
     console = Console(width=80, color_system=None)
     with console.capture() as captured:
-        console.print(table1_terminal(record))
+        console.print(table1_terminal(RunReport(record).layout))
     return captured.get()
 
 
@@ -72,7 +73,7 @@ def test_marks_use_the_threshold_of_the_findings(p, marked):
     tests = dict.fromkeys(record.correlations.filter(regex="p_bonferroni|p_maxstat"), p)
     record = replace(record, correlations=record.correlations.assign(**tests))
     assert bool(re.search(r"\d[*†]", printed(record))) == marked
-    assert ("rlap" in table1_latex(record)) == marked
+    assert ("rlap" in table1_latex(RunReport(record).layout)) == marked
 
 
 def test_last_layers_go_by_number_and_cover_every_two_models():
@@ -156,7 +157,7 @@ def test_it_fits_80_columns_with_nothing_cut(shape):
 
 def test_hostile_names_stay_text():
     record = shaped("hostile")
-    text, latex = printed(record), table1_latex(record)
+    text, latex = printed(record), table1_latex(RunReport(record).layout)
     assert "$\\frac{<i>$[b]2-=A&_%" in text
     assert "[red]\\x1b" in text
     assert "\x1b" not in text + latex
@@ -165,7 +166,7 @@ def test_hostile_names_stay_text():
 
 @pytest.mark.parametrize("shape", ["full", "hostile", "no pair", "one pair", "undefined"])
 def test_latex_is_ascii_and_every_row_fills_its_columns(shape):
-    latex = table1_latex(shaped(shape))
+    latex = table1_latex(RunReport(shaped(shape)).layout)
     assert latex.isascii()
     tables = re.findall(r"\\begin\{tabular\}\{([lr]+)(.*?)\\end\{tabular\}", latex, re.DOTALL)
     assert tables
@@ -180,4 +181,4 @@ def test_a_result_without_predictors_says_so():
     assert table1(record).empty
     assert list(table1(record)) == list(table1(shaped("full")))
     assert "Table 1 is empty" in printed(record)
-    assert table1_latex(record).startswith("% Table 1 is empty")
+    assert table1_latex(RunReport(record).layout) == ""

@@ -67,7 +67,7 @@ def test_effects_are_each_results_own_partial_correlations_and_never_sums(two):
         assert len(both) == 8
         np.testing.assert_allclose(both["partial_rho_x"], both["partial_rho_y"])
     assert found.effects["se"].between(0.1, 0.4).all()
-    assert found.verdict.startswith("Over 2 corpora, no link")
+    assert found.verdict.startswith("Over 2 corpora, no evidence")
 
 
 def test_words_are_pooled_at_each_lag():

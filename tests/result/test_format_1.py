@@ -10,7 +10,8 @@ import pytest
 
 import horsa
 from horsa.report.methods import methods_paragraph
-from horsa.report.tables.table1 import table1_latex
+from horsa.report.run import RunReport
+from horsa.report.table1 import table1_latex
 from horsa.runtime.cache import file_checksum
 
 STORED = Path(__file__).with_name("format-1")
@@ -92,5 +93,5 @@ def test_its_controlled_sums_are_called_invalid_until_it_is_analysed_again(folde
     old = replace(new, manifest=horsa.load(folder).manifest)
 
     for found in (old, new):
-        assert ("are not valid" in table1_latex(found)) == (found is old)
+        assert ("are not valid" in table1_latex(RunReport(found).layout)) == (found is old)
         assert ("were divided by the number of words" in methods_paragraph(found)) == (found is new)

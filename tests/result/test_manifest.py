@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import horsa
-from horsa.report.page.render import page_html
+from horsa.report.run import RunReport
 from horsa.study.study_file import study_text
 
 STORED = Path(__file__).with_name("format-1") / "result"
@@ -51,7 +51,7 @@ def test_every_key_is_named_or_can_be_done_without(folder, section, damage):
             message = str(error).replace(str(folder), "")
         else:
             if result.manifest != whole.manifest:
-                assert "</html>" in page_html(result), key
+                assert "</html>" in RunReport(result).page(), key
                 assert "[models]" in study_text(result.provenance), key
             continue
         assert "manifest.json" in message, key

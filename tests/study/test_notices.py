@@ -5,7 +5,7 @@ import pytest
 
 import horsa
 from horsa.report.methods import methods_paragraph
-from horsa.report.verdict.summary import summary
+from horsa.result.conclusion.run import conclude_run
 from tests.studies import vectors, word_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::horsa.HorsaWarning")
@@ -24,7 +24,7 @@ def test_words_without_a_time_are_not_counted_as_analysed():
     result = horsa.run(table, models, unit="word", spillover=0, **FAST)
 
     analysis, (n,) = result.manifest["analysis"], result.findings["n"]
-    assert summary(result).about.startswith(f"{n} words")
+    assert conclude_run(result).scope.startswith(f"{n} words")
     assert analysis["left_out"]["without a value for any target"] > 0
     assert n + sum(analysis["left_out"].values()) == len(result.words)
 

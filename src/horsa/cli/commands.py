@@ -15,22 +15,18 @@ from rich.filesize import decimal
 
 import horsa
 from horsa.cli.arguments import given_options
-from horsa.cli.brief import print_brief
-from horsa.cli.output import (
-    comparison_as_json,
-    print_comparison,
-    print_facts,
-    print_json,
-    print_result,
-    result_as_json,
-)
+from horsa.cli.output import print_facts, print_json
 from horsa.cli.terminal import showing_progress
 from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import CREDIT, demo_path
 from horsa.encoders.options import parse_model
 from horsa.errors import InputError, notify
 from horsa.io.streams import File
+from horsa.report.comparison import ComparisonReport
+from horsa.report.run import RunReport
+from horsa.report.terminal import print_brief, print_in_full
 from horsa.report.text import terminal_text
+from horsa.report.views import Report
 from horsa.result.comparison import COMPARISON
 from horsa.result.folder import holding_result, kind_in
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
@@ -58,7 +54,7 @@ def run(arguments: Namespace, out: Console, err: Console) -> None:
     elif arguments.join_times:
         raise InputError("--join-times is for pooling several corpora. Add one, or leave it out.")
     else:
-        _show(_run_study(study, arguments, err), Path(study.out), arguments, out)
+        _show(RunReport(_run_study(study, arguments, err)), Path(study.out), arguments, out)
 
 
 def _by_name(paths: list[str]) -> dict[str, str]:
@@ -106,7 +102,7 @@ def _run_corpora(
     study = replace(study, join_times=study.join_times or arguments.join_times)
     with showing_progress(err, quiet=arguments.quiet) as progress:
         comparison = run_each_and_pool(study, progress)
-    _show_comparison(comparison, folder, arguments, out)
+    _show(ComparisonReport(comparison), folder, arguments, out)
 
 
 def compare(arguments: Namespace, out: Console, err: Console) -> None:
@@ -116,25 +112,16 @@ def compare(arguments: Namespace, out: Console, err: Console) -> None:
         join_times=arguments.join_times,
         equivalence=arguments.equivalence,
     )
-    _show_comparison(comparison, Path(arguments.out), arguments, out)
+    _show(ComparisonReport(comparison), Path(arguments.out), arguments, out)
 
 
-def _show_comparison(
-    comparison: Comparison, folder: Path, arguments: Namespace, out: Console
-) -> None:
+def _show(report: Report, folder: Path, arguments: Namespace, out: Console) -> None:
     if arguments.json:
-        print_json(comparison_as_json(comparison, folder))
-    else:
-        print_comparison(out, comparison, folder, verbose=arguments.verbose)
-
-
-def _show(result: Result, folder: Path, arguments: Namespace, out: Console) -> None:
-    if arguments.json:
-        print_json(result_as_json(result, folder))
+        print_json(report.as_json(folder))
     elif arguments.verbose:
-        print_result(out, result, folder)
+        print_in_full(out, report, folder)
     else:
-        print_brief(out, result, folder)
+        print_brief(out, report, folder)
 
 
 def demo(arguments: Namespace, out: Console, err: Console) -> None:
@@ -148,14 +135,14 @@ def demo(arguments: Namespace, out: Console, err: Console) -> None:
         for place, options in studies.items()
     )
     if arguments.json:
-        of_words = result_as_json(words, folder / "words")
-        print_json(result_as_json(sentences, folder) | {"words": of_words})
+        of_words = RunReport(words).as_json(folder / "words")
+        print_json(RunReport(sentences).as_json(folder) | {"words": of_words})
         return
     for title, result, place in zip(
         ("Sentences", "Words"), (sentences, words), studies, strict=True
     ):
         out.print(terminal_text(title, "bold underline"))
-        _show(result, place, arguments, out)
+        _show(RunReport(result), place, arguments, out)
         out.print()
     out.print(terminal_text(f"This demo is tiny, and cannot settle anything. {CREDIT}"))
     again = ["horsa", "run", f"{folder}/study.toml", "--normalize", "length", "--out"]
@@ -178,11 +165,11 @@ def report(arguments: Namespace, out: Console, err: Console) -> None:
     if kind == COMPARISON:
         comparison = Comparison.load(folder)
         comparison.save(folder)
-        _show_comparison(comparison, folder, arguments, out)
+        _show(ComparisonReport(comparison), folder, arguments, out)
     else:
         result = horsa.load(folder)
         result.save(folder)
-        _show(result, folder, arguments, out)
+        _show(RunReport(result), folder, arguments, out)
 
 
 def cache(arguments: Namespace, out: Console, err: Console) -> None:

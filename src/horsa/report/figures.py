@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,17 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from horsa.errors import notify
+from horsa.inference.findings import ALPHA
+from horsa.inference.meta_analysis import estimate_of
 from horsa.report import plot
 from horsa.report.grid import lags, pair_rows, strongest_lag
-from horsa.report.targets import all_targets, controls_of, main_targets, targets_in_twos
-from horsa.report.text import file_stems
+from horsa.report.text import file_stems, printable
+from horsa.result.conclusion.comparison import Pooled
+from horsa.result.conclusion.wording import (
+    shortened,
+)
 from horsa.result.run import RunRecord
+from horsa.result.targets import all_targets, controls_of, main_targets, targets_in_twos
 
 _STYLE: dict[Any, Any] = {
     # Both come with Matplotlib. STIX matches Times, and embeds in a fraction of DejaVu's time.
@@ -32,29 +39,42 @@ _STYLE: dict[Any, Any] = {
 }
 _PANEL_INCHES = 2.1
 _LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.46, 0.8, 0.45
+# Labels hold users' names, in which a dollar sign or an underscore is not mathematics.
+_FOREST_STYLE: dict[Any, Any] = {"text.parse_math": False, "axes.titley": None, "savefig.dpi": 200}
+_FOREST_COLUMNS, _LONGEST_LABEL, _POOLED_COLOR = 3, 24, "#1c5d99"
 
 Panel = Callable[..., object]
 
 
 def write_figures(result: RunRecord, folder: Path) -> None:
-    """Draw the figures that this result has data for, whatever the user's matplotlibrc says."""
-    folder.mkdir(exist_ok=True)
+    """Draw the figures that this result has data for."""
+    with _drawing(" Choose a font in Matplotlib and draw them with horsa.plot."):
+        for name, panels in _figures(result):
+            _save(_side_by_side(panels), folder / name)
+
+
+@contextmanager
+def _drawing(remedy: str = "") -> Iterator[None]:
+    """Draw in our own style, whatever the user's matplotlibrc says."""
     with (
         matplotlib.style.context(["default", _STYLE]),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", UserWarning)
-        for name, panels in _figures(result):
-            _save(panels, folder / name)
+        yield
     if any("missing from font" in str(warning.message) for warning in caught):
-        notify(
-            "The font of figures/ lacks some characters of your labels. "
-            "Choose a font in Matplotlib and draw them with horsa.plot."
-        )
+        notify(f"The font of figures/ lacks some characters of your labels.{remedy}")
+
+
+def _save(figure: Figure, stem: Path) -> None:
+    stem.parent.mkdir(exist_ok=True)
+    # Without a date, the same result gives the same bytes.
+    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+    figure.savefig(stem.with_suffix(".png"), pil_kwargs={"compress_level": 3})
 
 
 def _figures(result: RunRecord) -> Iterator[tuple[str, list[Panel]]]:
-    if len(result.rsm) > 1:
+    if len(result.rsm) > 1 and result.rsm.notna().any(axis=None):
         yield "rsm", [partial(plot.rsm, result)]
     targets = [name for name in all_targets(result) if pair_rows(result, name)["rho"].notna().any()]
     if not targets:
@@ -96,15 +116,13 @@ def _heatmaps(result: RunRecord, defined: list[str]) -> Iterator[tuple[str, list
         yield "heatmaps-features", [partial(plot.heatmap, result, target) for target in others]
 
 
-def _save(panels: list[Panel], stem: Path) -> None:
+def _side_by_side(panels: list[Panel]) -> Figure:
     figure = Figure()
     axes = [figure.add_axes((0, 0, 1, 1)) for _ in panels]
     for draw, ax in zip(panels, axes, strict=True):
         draw(ax=ax)
     _arrange(figure, axes)
-    # Without a date, the same result gives the same bytes.
-    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-    figure.savefig(stem.with_suffix(".png"), pil_kwargs={"compress_level": 3})
+    return figure
 
 
 def _arrange(figure: Figure, axes: list[Axes]) -> None:
@@ -127,3 +145,54 @@ def _arrange(figure: Figure, axes: list[Axes]) -> None:
         left, bottom = column * width + margin, (rows - 1 - row) * height + margin
         inches = Bbox.from_bounds(left, bottom, _PANEL_INCHES, _PANEL_INCHES)
         ax.set_position(inches.transformed(figure.dpi_scale_trans - figure.transFigure))
+
+
+def write_forest(rows: list[Pooled], corpora: list[str], folder: Path) -> None:
+    """Draw a comparison's forest plot, with a panel for each predictor of its table."""
+    with _drawing(), matplotlib.style.context(_FOREST_STYLE):
+        _save(_forest(rows, corpora), folder / "forest")
+
+
+def _forest(rows: list[Pooled], corpora: list[str]) -> Figure:
+    baselines = list(dict.fromkeys(kind for row in rows for kind in row.baselines.index))
+    columns = 2 if len(rows) == 4 else min(len(rows), _FOREST_COLUMNS)
+    lines = math.ceil(len(rows) / columns)
+    size = 1.2 + 2 * columns, 0.4 + lines * (0.9 + 0.17 * len(corpora + baselines))
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for row, ax in zip(rows, axes, strict=False):
+        _forest_panel(ax, row, corpora, baselines)
+        title = "\n".join(map(_label, (row.name, row.target)))
+        ax.set_title(title, fontsize="medium")
+    for ax in axes[len(rows) :]:
+        ax.set_visible(False)
+    for ax in axes[len(rows) - columns : len(rows)]:
+        ax.tick_params(labelbottom=True)
+    labels = [*map(_label, corpora), "common effect", "random effects", *baselines]
+    axes[0].set_yticks(range(len(labels)), labels)
+    axes[0].set_ylim(len(labels) - 0.4, -0.6)
+    figure.supxlabel(
+        "Partial ρ, with 95% intervals;\nthe common effect's is corrected, like its test",
+        fontsize="medium",
+    )
+    return figure
+
+
+def _label(name: str) -> str:
+    return shortened(printable(name), _LONGEST_LABEL)
+
+
+def _forest_panel(ax: Axes, row: Pooled, corpora: list[str], baselines: list[str]) -> None:
+    places = [corpora.index(name) for name in row.effects.index]
+    weights = row.effects["se"] ** -2
+    ax.axvline(0, color="0.6", linewidth=0.6)
+    ax.hlines(places, *estimate_of(row.effects).interval(ALPHA), color="black", linewidth=0.8)
+    sizes = 4 + 40 * weights / weights.sum()
+    ax.scatter(row.effects["partial_rho"], places, sizes, color="black", marker="s")
+    diamonds = {0: (row.common, _POOLED_COLOR), 1: (row.random, "white")}
+    diamonds |= {2 + baselines.index(str(k)): (own, "0.8") for k, own in row.baselines.iterrows()}
+    for below, (pooled, fill) in diamonds.items():
+        place = len(corpora) + below
+        corners = pooled[["ci_low", "rho", "ci_high", "rho"]].to_numpy(float)
+        heights = [place, place - 0.3, place, place + 0.3]
+        ax.fill(corners, heights, facecolor=fill, edgecolor=_POOLED_COLOR, linewidth=0.8)

@@ -1,24 +1,103 @@
 """A methods paragraph and its references, written from what the result says was done."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from horsa.corpus.words import has_context
 from horsa.encoders.checked import ModelProvenance
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.findings import PROVISIONAL
 from horsa.inference.resampling import FOLDS, REPEATS
-from horsa.report.citations import Source, hub_address, paper_of
 from horsa.report.grid import comparison_name
-from horsa.report.targets import (
+from horsa.result.conclusion.wording import (
+    counted,
+    listed,
+)
+from horsa.result.run import RunRecord
+from horsa.result.targets import (
     control_labels,
     controls_of,
+    describe_threshold,
     main_targets,
     prose_name,
     split_form,
 )
-from horsa.report.threshold import describe_threshold
-from horsa.result.run import RunRecord
 from horsa.rsa.distances import PRECOMPUTED
+
+Source = ModelProvenance | FeatureProvenance
+
+
+@dataclass(frozen=True)
+class Paper:
+    authors: str
+    year: int
+    title: str
+    venue: str
+
+    @property
+    def in_text(self) -> str:
+        return f"{self.authors} ({self.year})"
+
+    @property
+    def reference(self) -> str:
+        return f"{self.in_text}. {self.title}. {self.venue}."
+
+
+# Only the makers' own repositories: anyone may call a model "bert-base", whatever it is.
+_PAPERS = {
+    r"(google-bert/)?bert-(base|large)-[\w-]+": Paper(
+        "Devlin et al.",
+        2019,
+        "BERT: Pre-training of Deep Bidirectional Transformers for Language Understanding",
+        "NAACL-HLT",
+    ),
+    r"(openai-community/)?gpt2(-medium|-large|-xl)?": Paper(
+        "Radford et al.",
+        2019,
+        "Language Models are Unsupervised Multitask Learners",
+        "OpenAI technical report",
+    ),
+    r"(FacebookAI/)?roberta-(base|large)": Paper(
+        "Liu et al.",
+        2019,
+        "RoBERTa: A Robustly Optimized BERT Pretraining Approach",
+        "arXiv:1907.11692",
+    ),
+    r"(FacebookAI/)?xlm-roberta-(base|large)": Paper(
+        "Conneau et al.", 2020, "Unsupervised Cross-lingual Representation Learning at Scale", "ACL"
+    ),
+    # DistilGPT2's model card asks for this paper too.
+    r"(distilbert/)?(distilbert-base-[\w-]+|distilgpt2|distilroberta-base)": Paper(
+        "Sanh et al.",
+        2019,
+        "DistilBERT, a distilled version of BERT: smaller, faster, cheaper and lighter",
+        "arXiv:1910.01108",
+    ),
+    r"EleutherAI/pythia-[\w.-]+": Paper(
+        "Biderman et al.",
+        2023,
+        "Pythia: A Suite for Analyzing Large Language Models Across Training and Scaling",
+        "ICML",
+    ),
+}
+
+
+def _repository(source: Source) -> str | None:
+    """Only a model from the hub is pinned as its name and its revision."""
+    name = source.spec if isinstance(source, ModelProvenance) else source.source
+    return name if source.revision and source.pinned == f"{name}@{source.revision}" else None
+
+
+def hub_address(source: Source) -> str | None:
+    repository = _repository(source)
+    return f"https://huggingface.co/{repository}/tree/{source.revision}" if repository else None
+
+
+def paper_of(source: Source) -> Paper | None:
+    repository = _repository(source) or ""
+    return next((paper for name, paper in _PAPERS.items() if re.fullmatch(name, repository)), None)
+
 
 PAPER = (
     "Abdou, M., Kulmizev, A., Hill, F., Low, D. M., and Søgaard, A. (2019). Higher-order "
@@ -77,29 +156,20 @@ def references(result: RunRecord) -> list[str]:
     return list(dict.fromkeys([PAPER, *map(str, filter(None, cited))]))
 
 
-def _listed(items: Iterable[object]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _corpus(result: RunRecord) -> Iterable[str]:
     about = result.provenance
-    size = _counted(len(result.sentences), "sentence")
+    size = counted(len(result.sentences), "sentence")
     if result.unit == "word":
         words, passages = len(result.words), result.words["passage"].nunique()
-        size = f"{_counted(words, 'word')} in {size} and {_counted(passages, 'passage')}"
+        size = f"{counted(words, 'word')} in {size} and {counted(passages, 'passage')}"
     elif "document" in result.sentences:
-        size += f" in {_counted(result.sentences['document'].nunique(), 'document')}"
+        size += f" in {counted(result.sentences['document'].nunique(), 'document')}"
     left_out = about.excluded.readers
     readers = set(result.readings.get("reader", ())) - set(left_out)
     if readers:
-        size += f", with data from {_counted(len(readers), 'reader')}"
+        size += f", with data from {counted(len(readers), 'reader')}"
     if left_out:
-        size += f" after the exclusion of {_counted(len(left_out), 'reader')}"
+        size += f" after the exclusion of {counted(len(left_out), 'reader')}"
     yield f"The corpus, {about.corpus.name}, had {size}."
     forms = [split_form(result, name) for name in about.measures]
     if measures := [name for name, form in forms if form == "summed"]:
@@ -133,7 +203,7 @@ def _skips(result: RunRecord) -> Iterable[str]:
     }
     for treatment, applies in treatments.items():
         if names := [split_form(result, name)[0] for name in measures if applies[name]]:
-            yield f"{which} {treatment}{'' if applies.all() else f' for {_listed(names)}'}."
+            yield f"{which} {treatment}{'' if applies.all() else f' for {listed(names)}'}."
 
 
 def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
@@ -143,7 +213,7 @@ def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
     if len(layers) > 2 and layers[-1] - layers[0] == len(layers) - 1:
         details.append(f"layers {layers[0]} to {layers[-1]}")
     elif own["depth"].max() > 1:
-        details.append(f"layer{'s' if len(layers) > 1 else ''} {_listed(layers)}")
+        details.append(f"layer{'s' if len(layers) > 1 else ''} {listed(layers)}")
     if pooling := model.pooling:
         text = (
             "word"
@@ -180,7 +250,7 @@ def _revision(source: ModelProvenance | FeatureProvenance) -> list[str]:
 
 def _cuts(source: ModelProvenance | FeatureProvenance) -> list[str]:
     cut = source.truncated
-    return [f"{_counted(len(cut), 'sentence')} cut to fit the model"] if cut else []
+    return [f"{counted(len(cut), 'sentence')} cut to fit the model"] if cut else []
 
 
 def _described(name: str, details: list[str]) -> str:
@@ -212,7 +282,7 @@ def _geometry(result: RunRecord) -> Iterable[str]:
     geometry = result.provenance.geometry
     if normalized := _NORMALIZATIONS.get(result.provenance.settings["normalize"]):
         ready = result.layers.loc[result.layers["distance"] == PRECOMPUTED, "model"].unique()
-        but = f", except in {_listed(ready)}" if len(ready) else ""
+        but = f", except in {listed(ready)}" if len(ready) else ""
         yield f"Each dimension of the vectors was first {normalized} across {result.unit}s{but}."
     if not result.pairs.empty:
         sample = geometry.sample
@@ -223,7 +293,7 @@ def _geometry(result: RunRecord) -> Iterable[str]:
         )
         measure = comparison_name(result)
         yield (
-            f"For {_counted(len(result.pairs), 'pair')} of layers, a {result.unit}'s agreement was "
+            f"For {counted(len(result.pairs), 'pair')} of layers, a {result.unit}'s agreement was "
             f"measured by {measure}, comparing its distances to {others} in the two layers."
         )
     if len(result.rsm) > 1:
@@ -237,7 +307,7 @@ def _geometry(result: RunRecord) -> Iterable[str]:
 def _features(result: RunRecord) -> Iterable[str]:
     features = result.provenance.features
     if supplied := [name for name, feature in features.items() if feature.supplied]:
-        yield f"The data included {_listed(prose_name(result, name) for name in supplied)}."
+        yield f"The data included {listed(prose_name(result, name) for name in supplied)}."
     described = [
         _described(
             prose_name(result, name),
@@ -254,7 +324,7 @@ def _features(result: RunRecord) -> Iterable[str]:
         if name not in supplied
     ]
     if described:
-        yield f"We computed each {result.unit}'s {_listed(described)}."
+        yield f"We computed each {result.unit}'s {listed(described)}."
 
 
 def _statistics(result: RunRecord) -> Iterable[str]:
@@ -263,9 +333,9 @@ def _statistics(result: RunRecord) -> Iterable[str]:
         return
     analysis = result.provenance.analysis
     if left_out := len(result.provenance.excluded.sentences):
-        yield f"We kept {_counted(left_out, 'sentence')} in the RDMs but out of the correlations."
+        yield f"We kept {counted(left_out, 'sentence')} in the RDMs but out of the correlations."
     if left_out_words := [f"{n:,} {why}" for why, n in analysis.left_out.items() if n]:
-        yield f"Some words were in the RDMs but not in the statistics: {_listed(left_out_words)}."
+        yield f"Some words were in the RDMs but not in the statistics: {listed(left_out_words)}."
     if analysis.spillover:
         yield f"For spillover, each predictor was tested at lags 0 to {analysis.spillover}."
     yield (
@@ -275,7 +345,7 @@ def _statistics(result: RunRecord) -> Iterable[str]:
     )
     controls = dict.fromkeys(name for target in targets for name in controls_of(result, target))
     if controls:
-        names = _listed(control_labels(result, targets))
+        names = listed(control_labels(result, targets))
         yield (
             f"Partial correlations controlled for {names}; "
             "numeric controls entered as natural cubic splines on their ranks, and no variable "
@@ -322,5 +392,5 @@ def _statistics(result: RunRecord) -> Iterable[str]:
         )
     if not result.baselines.empty:
         kinds = (_BASELINES.get(kind, kind) for kind in result.baselines["baseline"].unique())
-        seeds = _counted(result.baselines["seed"].nunique(), "seed")
-        yield f"As a baseline we used {_listed(kinds)} ({seeds})."
+        seeds = counted(result.baselines["seed"].nunique(), "seed")
+        yield f"As a baseline we used {listed(kinds)} ({seeds})."

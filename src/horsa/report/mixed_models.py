@@ -1,27 +1,26 @@
 """long.csv, and lmer.R with what it needs to know of the study."""
 
 import re
-from collections.abc import Iterable
-from importlib.resources import files
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from horsa.inference.inputs import Inputs, group_names, mean_name
-from horsa.report.tables.spreadsheet import write_csv
+from horsa.report.html import asset
+from horsa.report.views import File
 from horsa.result.long import Long, long_table
 from horsa.result.run import RunRecord
 
 _PLACEHOLDER = "study <- list()"
 
 
-def write_mixed_models(result: RunRecord, folder: Path) -> None:
+def mixed_model_files(result: RunRecord) -> Iterator[File]:
     inputs = result.inputs()
     long = long_table(inputs, result.provenance.analysis)
-    write_csv(long.table.astype(_compact_types(long, inputs)), folder / "long.csv")
-    template = files("horsa.report").joinpath("assets/lmer.R").read_text(encoding="ascii")
-    script = template.replace(_PLACEHOLDER, f"study <- {_study(result, inputs, long)}")
-    (folder / "lmer.R").write_text(script, encoding="ascii", newline="\n")
+    table = long.table.astype(_compact_types(long, inputs))
+    yield File("long.csv", "A row for each reader and analysed item, for mixed models", table)
+    script = asset("lmer.R").replace(_PLACEHOLDER, f"study <- {_study(result, inputs, long)}")
+    yield File("lmer.R", "A script that fits mixed models to long.csv, in R", script)
 
 
 def _compact_types(long: Long, inputs: Inputs) -> dict[str, str]:

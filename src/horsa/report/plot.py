@@ -10,9 +10,14 @@ import numpy as np
 import pandas as pd
 
 from horsa.errors import InputError, some_of
-from horsa.report import grid, targets
-from horsa.report.notation import signed
-from horsa.report.text import printable, shortened
+from horsa.report import grid
+from horsa.report.text import printable
+from horsa.result import targets
+from horsa.result.conclusion.wording import (
+    at_lag,
+    shortened,
+    signed,
+)
 from horsa.result.run import RunRecord
 
 if TYPE_CHECKING:
@@ -75,7 +80,7 @@ def heatmap(
         names = layers.loc[layers["model"] == model, "name"]
         values = values.loc[names, names]
     ax = _axes(ax)
-    label = f"{'partial' if controlled else 'Spearman’s'} ρ with {targets.at_lag('agreement', lag)}"
+    label = f"{'partial' if controlled else 'Spearman’s'} ρ with {at_lag('agreement', lag)}"
     _draw_grid(ax, result, values, grid.color_limit(result, target), label)
     _set_title(ax, result, target, _name(result, target) + (", controlled" if controlled else ""))
     return ax
@@ -159,7 +164,7 @@ def scatter(
     found = grid.pair_rows(result, target, lag).loc[pair]
     numbers = f"ρ = {signed(found['rho'])}, controlled {signed(found['partial_rho'])}"
     _set_title(ax, result, target, numbers)
-    name = targets.at_lag(_label(pair), lag)
+    name = at_lag(_label(pair), lag)
     ax.set_xlabel(f"agreement of {name}\n({grid.comparison_name(result)})", **_AS_TEXT)
     named = targets.name_with_unit(result, target)
     fits = len(named) <= _LONGEST_AXIS

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
@@ -27,8 +27,10 @@ _LATEX = str.maketrans(
         "τ": r"$\tau$",
         "†": r"\dag{}",
         "−": "$-$",
+        "…": r"\dots{}",
     }
 )
+NEEDS_BOOKTABS = "% Needs \\usepackage{booktabs}.\n"
 _LONGEST_STEM = 60
 
 
@@ -39,16 +41,6 @@ def printable(text: object) -> str:
     red\x1b[31m\n
     """
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
-
-
-def shortened(text: str, most: int) -> str:
-    """Cut the middle out of a long string, since a layer's number is at the end of its name.
-
-    >>> shortened("abcdefghij12", 7)
-    'abc…j12'
-    """
-    kept = (most - 1) // 2
-    return text if len(text) <= most else f"{text[:kept]}…{text[-kept:]}"
 
 
 def terminal_text(text: object, style: str = "") -> Text:
@@ -63,6 +55,45 @@ def latex_text(text: object) -> str:
     5\% of \$x\_1\$
     """
     return re.sub(r"-(?=-)", "-{}", printable(text).translate(_LATEX))
+
+
+def latex_number(text: str) -> str:
+    return latex_text(text).replace("+", "$+$")
+
+
+def latex_row(*cells: str) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def latex_table(
+    head: Sequence[str],
+    blocks: Iterable[tuple[str, Sequence[Sequence[str]]]],
+    *,
+    columns: str,
+    caption: str,
+    label: str,
+    wide: bool = False,
+) -> str:
+    """Return a float with titled blocks of rows. All but the titles are LaTeX already."""
+    environment = "table*" if wide else "table"
+    lines = [
+        rf"\begin{{{environment}}}",
+        r"\centering" + (r"\footnotesize\setlength{\tabcolsep}{3pt}" if wide else r"\small"),
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        *head,
+    ]
+    for title, rows in blocks:
+        across = rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\emph{{{latex_text(title)}}}}}"
+        lines += [r"\midrule", latex_row(across), *(latex_row(*row) for row in rows)]
+    lines += [
+        r"\bottomrule",
+        r"\end{tabular}",
+        rf"\caption{{{caption}}}",
+        rf"\label{{tab:horsa-{label}}}",
+        rf"\end{{{environment}}}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:

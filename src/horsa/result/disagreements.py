@@ -118,3 +118,24 @@ def _given_length(values: Floats, lengths: Floats) -> tuple[Floats, Floats]:
     spread = line @ np.linalg.lstsq(line, sizes)[0]
     scaled = residuals / np.clip(spread, usual / _MOST_SPREAD, usual * _MOST_SPREAD)
     return expected, scaled / np.sqrt(np.mean(scaled**2))
+
+
+def compared_models(result: RunRecord) -> dict[str, tuple[str, str]]:
+    """Name each two models that were compared or, if none were, each model with itself."""
+    pairs = result.pairs
+    between = pairs[pairs["model_a"] != pairs["model_b"]]
+    pairs = between if len(between) else pairs
+    sides = zip(pairs["model_a"], pairs["model_b"], strict=True)
+    return dict(zip(group_names(pairs), sides, strict=True))
+
+
+def agreement_tables(result: RunRecord, n: int) -> dict[str, pd.DataFrame]:
+    """Return the profile, and the `n` items of most disagreement for each of `compared_models`."""
+    if result.pairs.empty:
+        return {}
+    lowest = {
+        group: disagreements(result, pairs_between(result, *sides), n=n, adjust=True)
+        for group, sides in compared_models(result).items()
+    }
+    stacked = pd.concat(lowest, names=["model", None]).reset_index(level="model")
+    return {"profile": profile(result), "disagreements": stacked.reset_index(drop=True)}

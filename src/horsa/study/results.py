@@ -11,11 +11,8 @@ import pandas as pd
 from horsa.errors import InputError, notify
 from horsa.inference.options import AnalysisOptions
 from horsa.io.table import Hints
-from horsa.report.comparison.conclusion import conclusion
-from horsa.report.comparison.write import write_views as write_comparison_views
-from horsa.report.notebook import notebook_html
-from horsa.report.verdict.compose import verdict
-from horsa.report.write import write_views
+from horsa.report.comparison import ComparisonReport
+from horsa.report.run import RunReport
 from horsa.result.comparison import COMPARISON, ComparisonRecord, Member
 from horsa.result.disagreements import disagreements, pairs_between
 from horsa.result.folder import kind_in
@@ -84,9 +81,7 @@ class Result(RunRecord):
     @property
     def verdict(self) -> str:
         """The findings in plain words, with what does and does not survive the controls."""
-        found = verdict(self)
-        sections = ("\n- ".join([section.title, *section.lines]) for section in found.sections)
-        return "\n\n".join([found.headline, *sections])
+        return RunReport(self).text()
 
     @takes_settings(AnalysisOptions, SelectionOptions)
     def analyze(self, *, threads: int | None = None, **options: Any) -> "Result":
@@ -191,7 +186,7 @@ class Result(RunRecord):
         """
 
         def write_rest(draft: Path) -> None:
-            write_views(self, draft)
+            RunReport(self).write(draft)
             study = study_text(self.provenance, self.sentences.columns)
             (draft / "study.toml").write_text(study, encoding="utf-8")
 
@@ -204,7 +199,7 @@ class Result(RunRecord):
         )
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return RunReport(self).notebook()
 
 
 @takes_settings()
@@ -274,9 +269,7 @@ class Comparison(ComparisonRecord):
     @property
     def verdict(self) -> str:
         """The conclusion in plain words."""
-        found = conclusion(self)
-        sections = ("\n- ".join([section.title, *section.lines]) for section in found.sections)
-        return "\n\n".join([found.headline, *sections])
+        return ComparisonReport(self).text()
 
     @takes_settings()
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -297,7 +290,7 @@ class Comparison(ComparisonRecord):
             return {"folder": own.relative_to(home).as_posix()} if own.is_relative_to(home) else {}
 
         def write_rest(draft: Path) -> None:
-            write_comparison_views(self, stored.provenance, draft)
+            ComparisonReport(stored).write(draft)
             if all(member.folder for member in stored.provenance.corpora.values()):
                 (draft / "study.toml").write_text(corpora_text(stored.provenance), encoding="utf-8")
 
@@ -306,3 +299,6 @@ class Comparison(ComparisonRecord):
 
     def __repr__(self) -> str:
         return f"<horsa.Comparison of {', '.join(map(repr, self.provenance.corpora))}>"
+
+    def _repr_html_(self) -> str:
+        return ComparisonReport(self).notebook()

@@ -1,1 +1,0 @@
-"""A comparison, for people: its conclusion, table, forest plot and page."""

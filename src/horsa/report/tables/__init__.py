@@ -1,1 +1,0 @@
-"""Table 1 and the CSV files."""

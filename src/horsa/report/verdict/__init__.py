@@ -1,1 +1,0 @@
-"""The findings in plain words."""

@@ -1,0 +1,129 @@
+"""What the reports of all analyses share: the conclusion as text, the page, and the folder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from rich.console import RenderableType
+
+from horsa.report import html
+from horsa.report.spreadsheet import write_csv
+from horsa.result.conclusion.statements import Conclusion, SmallTable, by_topic
+from horsa.result.record import Record
+
+PAGE = "report.html"
+_OPENING = f"Open {PAGE} in a browser. It starts with the answer, and works offline."
+# The container writes these after the views.
+_STORED = {
+    "study.toml": "The settings: `horsa run study.toml --out NEW` repeats the study",
+    "manifest.json": "How the result came about: versions, checksums and notices",
+    "tables/": "The stored tables, from which `horsa report` writes the other files again",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    #: Its line in README.txt.
+    holds: str
+    #: A table becomes CSV. A file with nothing in it is not written.
+    content: pd.DataFrame | str
+
+
+class Report(ABC):
+    """An analysis's record, for people. A subclass says only what there is to show."""
+
+    def __init__(self, record: Record, title: str, conclusion: Conclusion) -> None:
+        self.record, self.title, self.conclusion = record, title, conclusion
+
+    @abstractmethod
+    def terminal_table(self) -> RenderableType | None:
+        """Return the main table, for `--verbose`."""
+
+    @abstractmethod
+    def html_table(self) -> Markup:
+        """Return the main table, for a page or a notebook."""
+
+    @abstractmethod
+    def json_tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables that `--json` prints."""
+
+    @abstractmethod
+    def draw(self, folder: Path) -> None:
+        """Save the figures. The folder is made only if there is one."""
+
+    @abstractmethod
+    def page(self, figures: Path | None = None) -> str:
+        """Return report.html, which may show an image from the folder of figures."""
+
+    @abstractmethod
+    def files(self) -> Iterator[File]:
+        """Yield the folder's files but for the page, the figures and the declared tables."""
+
+    def other_contents(self) -> dict[str, str]:
+        """Describe what the folder holds that the report does not write."""
+        return dict(_STORED)
+
+    def text(self) -> str:
+        """Return the whole conclusion as plain text."""
+        found = self.conclusion
+        sections = by_topic(found.details()).items()
+        parts = [found.headline, found.scope, *found.doubts, _aligned(found.table)]
+        parts += ["\n- ".join([topic, *lines]) for topic, lines in sections]
+        return "\n\n".join(filter(None, [*parts, found.next_step]))
+
+    def notebook(self) -> str:
+        """Return the conclusion and the main table without scripts, which notebooks do not run."""
+        return html.render("notebook.html", report=self)
+
+    def framed(self, template: str, scripts: Sequence[str] = (), **values: Any) -> str:
+        """Fill a template that extends frame.html. The page holds all it needs, to work offline."""
+        return html.render(template, report=self, scripts=list(map(html.asset, scripts)), **values)
+
+    def as_json(self, folder: Path) -> dict[str, Any]:
+        found = self.conclusion
+        sections = by_topic(found.details()).items()
+        titled = [{"title": topic, "lines": lines} for topic, lines in sections]
+        return {
+            "out": str(folder),
+            "verdict": {"headline": found.headline, "sections": titled, **asdict(found)},
+            **{name: rows.to_dict("records") for name, rows in self.json_tables().items()},
+            "manifest": self.record.manifest,
+        }
+
+    def write(self, folder: Path) -> None:
+        """Write everything that is for people into an existing folder."""
+        figures, contents = folder / "figures", {}
+        self.draw(figures)
+        _write_text(self.page(figures), folder / PAGE)
+        if figures.exists():
+            contents["figures/"] = "The figures, as PDF and PNG"
+        for file in (*self._declared_tables(), *self.files()):
+            if len(file.content):
+                write = _write_text if isinstance(file.content, str) else write_csv
+                write(file.content, folder / file.name)
+                contents[file.name] = file.holds
+        contents |= self.other_contents()
+        width = max(map(len, contents))
+        lines = [f"{name:<{width}}  {holds}" for name, holds in contents.items()]
+        _write_text("\n".join([_OPENING, "", *lines, ""]), folder / "README.txt")
+
+    def _declared_tables(self) -> Iterator[File]:
+        for name, declared in self.record.declared().items():
+            table = getattr(self.record, name)
+            if declared.csv and len(table.columns) > 1:  # ids alone say nothing
+                yield File(f"{name}.csv", declared.about, table)
+
+
+def _write_text(text: str, path: Path) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _aligned(table: SmallTable) -> str:
+    rows = [table.headings, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
