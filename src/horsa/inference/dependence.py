@@ -204,7 +204,7 @@ class _PairsOfOneType:
         kinds = pd.factorize(np.hstack(types).ravel())[0].reshape(lags, -1)
         cells = kinds + (kinds.max() + 1) * (np.concatenate(clusters) + 1)
         groups = np.split(np.stack([kinds, cells]), split, axis=-1)
-        common = pd.Index(np.intersect1d(*groups))
+        common = pd.Index(np.intersect1d(groups[0], groups[1]))
         self._lags, self._signs = lags, np.where(common <= kinds.max(), 1.0, -1.0)
         self._sums = []
         for own in groups:

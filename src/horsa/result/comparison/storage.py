@@ -65,7 +65,7 @@ def read_comparison(folder: Path) -> tuple[dict[str, Any], Tables]:
         if version != FORMAT_VERSION:
             manifest = migration.upgrade_manifest(manifest)
         checksums = _checked(manifest, folder).tables
-        tables = {
+        tables: Tables = {
             name: read_table(table_path(folder, name), checksums.get(name, ""), _REMEDY)
             for name in migration.stored_tables(version)
         }
