@@ -282,7 +282,7 @@ def main() -> None:
     parser.add_argument(
         "--uncrossed",
         action="store_true",
-        help="leave references, readers and types out of the test",
+        help="leave out references, readers and types",
     )
     options = parser.parse_args()
     if options.uncrossed:
