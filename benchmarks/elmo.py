@@ -76,7 +76,7 @@ def main():
         folder = Path(name)
         architecture = save_random_model(folder)
         start = time.process_time()
-        source = open_model("E", folder, corpus, corpus.items(), EncodingOptions(device="cpu"))
+        source = open_model("E", folder, corpus.items(), EncodingOptions(device="cpu"))
         found = np.array([layer.data for layer in source.encode(Work(cache=False)).values()])
         ours, peak = time.process_time() - start, peak_gigabytes()
         network = BiLM(architecture, read_weights(folder / "weights.hdf5", architecture))

@@ -64,7 +64,7 @@ def encode(arguments, corpus, dtype, clock, between=lambda done, total: None):
 
     start = clock()
     source = open_model(
-        "B", arguments.model, corpus, corpus.items(), EncodingOptions(device="cpu", dtype=dtype)
+        "B", arguments.model, corpus.items(), EncodingOptions(device="cpu", dtype=dtype)
     )
     vectors = [layer.data for layer in source.encode(Work(cache=False, runner=runner)).values()]
     return dict(zip(source.names, vectors, strict=True)), clock() - start - aside

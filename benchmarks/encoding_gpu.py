@@ -18,11 +18,9 @@ import torch
 import transformers
 
 from horsa.corpus.corpus import Corpus
-from horsa.encoders.checking import Checking
+from horsa.encoders.devices import BATCHING
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.sites import BATCHING
-from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.runtime.work import Work
 
 LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
@@ -69,10 +67,9 @@ def encode(folder, corpus, *, causal, **settings):
                 seconds += time.perf_counter() - start
                 yield number, outputs
 
-    items, options, checking = corpus.items(), EncodingOptions(**settings), Checking()
     work = Work(cache=False, runner=runner)
-    model = open_model("M", folder, corpus, items, options, checking)
-    bits = open_surprisal(folder, items, options, checking).bits(work) if causal else np.zeros(1)
+    model = open_model("M", folder, corpus.items(), EncodingOptions(**settings))
+    bits = model.ask("surprisal").compute(work)["surprisal"] if causal else np.zeros(1)
     vectors = np.array([layer.data for layer in model.encode(work).values()])
     return vectors, bits, seconds, len(calls)
 

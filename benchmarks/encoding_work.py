@@ -8,11 +8,11 @@ import torch
 import transformers
 
 import horsa
-from horsa.encoders.checking import Checking
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.products import linear, prefers_onednn
-from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.encoders.transformer.checkpoint import find_checkpoint
+from horsa.encoders.transformer.open import open_predictor
+from horsa.encoders.transformer.products import linear
 from horsa.runtime.work import Work
 
 CAUSAL = "openai-community/gpt2"
@@ -23,10 +23,8 @@ FIRST_STORY = 57  # sentences
 def product_rate(clock):
     """Return the operations a second of a large float32 product, by the faster library."""
     left, right, out = torch.randn(3, 2048, 2048)
-    products = [lambda: torch.mm(left, right, out=out)]
-    products += (
-        [lambda: linear(right, None, left)] * 2 if prefers_onednn() else []
-    )  # once to warm up
+    # The second is run once more, to warm up.
+    products = [lambda: torch.mm(left, right, out=out), *[lambda: linear(left, right)] * 2]
     seconds = []
     for product in products:
         start = clock()
@@ -44,12 +42,13 @@ def one_pass(corpus, unit, clock, *, vectors=True):
     def runner(job, pieces):
         nonlocal aside, operations, tokens
         start = clock()
-        job(tuple(array[:1] for array in pieces[len(pieces) - 1]))  # loads the weights
+        last = pieces[len(pieces) - 1]
+        job({name: [array[:1] for array in own] for name, own in last.items()})  # loads weights
         aside += clock() - start
         passes.append(job)
         for number, piece in pieces.items():
             yield number, job(piece)
-            (ids, _, wanted), start = piece[:3], clock()
+            ids, wanted, start = piece["tokens"][0], piece["surprisal"][1], clock()
             # The blocks' dense layers, the causal half of attention, and the head.
             operations += ids.size * depth * 2 * width * (12 * width + ids.shape[1])
             operations += int(wanted.sum()) * 2 * width * config.vocab_size
@@ -58,11 +57,16 @@ def one_pass(corpus, unit, clock, *, vectors=True):
                 rates.append(product_rate(clock))
             aside += clock() - start
 
-    items, options, checking = corpus.items(unit), EncodingOptions(device="cpu"), Checking()
-    model = vectors and open_model("G", CAUSAL, corpus, items, options, checking)
-    surprisal = open_surprisal(CAUSAL, items, options, checking)
+    items, options = corpus.items(unit), EncodingOptions(device="cpu")
+    model = vectors and open_model("G", CAUSAL, items, options)
+    ask = (
+        model.ask
+        if model
+        else open_predictor("G", find_checkpoint(CAUSAL, options), items, options)
+    )
+    surprisal = ask("surprisal")
     work, start = Work(cache=False, runner=runner), clock()
-    bits = surprisal.bits(work)
+    bits = surprisal.compute(work)["surprisal"]
     if model:
         model.encode(work)
     seconds, limit = clock() - start - aside, np.median(rates)

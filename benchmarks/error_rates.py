@@ -25,7 +25,8 @@ from horsa.corpus.words import describe_words
 from horsa.data.layers import Vectors
 from horsa.data.variables import ItemTable
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.encoders.transformer.checkpoint import find_checkpoint
+from horsa.encoders.transformer.open import open_predictor
 from horsa.inference import max_test as max_test_module
 from horsa.inference.correlation import estimate
 from horsa.inference.inputs import AGREEMENT, Inputs, fold_table, in_sds
@@ -66,7 +67,9 @@ class Real:
         items = corpus.items(unit)
         words = describe_words(items.words[["word", "sentence_id", "position", "passage"]])
         words["zipf"] = [zipf_frequency(word, "en") for word in words["word"]]
-        bits = open_surprisal(surprisal, items, EncodingOptions()).bits(Work())
+        options = EncodingOptions()
+        ask = open_predictor("S", find_checkpoint(surprisal, options), items, options)
+        bits = ask("surprisal").compute(Work())["surprisal"]
         layers = list(horsa.encode(corpus, model, unit=unit).values())
         return cls(result.inputs(), words.assign(surprisal=np.nan_to_num(bits)), layers[-2])
 

@@ -16,6 +16,8 @@ from horsa.corpus.corpus import Corpus
 from horsa.encoders.elmo.network import random_weights, read_architecture
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions, Model
+from horsa.encoders.transformer.checkpoint import find_checkpoint
+from horsa.encoders.transformer.open import open_predictor
 from horsa.runtime.work import Work
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -57,7 +59,17 @@ def opened(spec, corpus=None, *, distance=None, unit="sentence", context=None, *
     corpus = corpus_of() if corpus is None else corpus
     spec = Model(spec, distance=distance) if distance else spec
     items = corpus.items(unit, context=context)
-    return open_model("M", spec, corpus, items, EncodingOptions(**options))
+    return open_model("M", spec, items, EncodingOptions(**options), corpus=corpus)
+
+
+def asked(spec, items, readout="surprisal", **options):
+    """Ask a model for one readout of words, and for no vectors."""
+    options = EncodingOptions(**options)
+    return open_predictor("M", find_checkpoint(str(spec), options), items, options)(readout)
+
+
+def bits(readout, **work):
+    return readout.compute(Work(**{"cache": False, **work}))["surprisal"]
 
 
 def arrays(model, **work):

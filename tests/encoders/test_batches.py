@@ -8,9 +8,10 @@ import torch
 import transformers
 
 from horsa.encoders import devices
-from horsa.encoders.batches import ABSENT, plan_batches, stack
-from horsa.encoders.sites import settle_site
+from horsa.encoders.batches import plan_batches, stack
+from horsa.encoders.devices import settle_site
 from horsa.encoders.transformer import forward
+from horsa.encoders.windows import ABSENT, Window
 from horsa.errors import HorsaWarning, InputError
 from horsa.runtime import memory
 from horsa.runtime.work import Work, run_here
@@ -32,19 +33,21 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 @pytest.mark.parametrize("seed", range(5))
 def test_batches_hold_each_distinct_input_once(seed, padded):
     rng = np.random.default_rng(seed)
-    inputs = [(rng.integers(0, 2, rng.integers(1, 30), np.int32),) for _ in range(300)]
+    inputs = [rng.integers(0, 2, rng.integers(1, 30), np.int32) for _ in range(300)]
+    windows = [Window((ids,), (), np.array([row])) for row, ids in enumerate(inputs)]
 
-    batches = plan_batches(inputs, 20, padded=padded)
+    batches = plan_batches(windows, 20, padded=padded)
 
-    assert sorted(w for batch in batches for one in batch for w in one.windows) == list(range(300))
-    assert sum(map(len, batches)) == len({ids.tobytes() for (ids,) in inputs})
+    rows = [window.rows[0] for batch in batches for one in batch for window in one.windows]
+    assert sorted(rows) == list(range(300))
+    assert sum(map(len, batches)) == len({ids.tobytes() for ids in inputs})
     for batch in batches:
-        (ids,) = stack(batch)
+        (ids,), _ = stack(batch)
         assert ids.size <= 20 or len(ids) == 1
         assert (ids == ABSENT).mean(axis=1).max() <= (0.5 if padded else 0)
         for row, one in zip(ids, batch, strict=True):
             for window in one.windows:
-                np.testing.assert_array_equal(row[row != ABSENT], inputs[window][0], strict=True)
+                np.testing.assert_array_equal(row[row != ABSENT], window.tokens[0], strict=True)
 
 
 @pytest.mark.parametrize("model", ["bert", "elmo"])
@@ -97,12 +100,6 @@ def test_a_damaged_entry_alone_is_computed_again(bert, empty_cache):
     with pytest.warns(HorsaWarning, match="damaged"):
         np.testing.assert_array_equal(arrays(opened(bert), runner=runner), first)
     assert runner.done == 1
-
-
-def test_without_the_cache_nothing_is_written(bert, empty_cache):
-    vectors(bert)
-
-    assert not empty_cache.exists()
 
 
 @pytest.fixture
@@ -183,24 +180,27 @@ def test_files_are_mapped_where_space_cannot_be_reserved(monkeypatch):
 def test_the_batch_shrinks_when_memory_runs_out_and_stays_small(error):
     sizes = []
 
-    def small_device(ids):
+    def small_device(piece):
+        (ids,) = piece["tokens"]
         sizes.append(len(ids))
         if ids.numel() > 12:
             raise error
         return {"sums": ids.sum(dim=1).numpy()}
 
-    run, ids = devices.Shrinking(small_device, "cpu"), np.arange(40).reshape(10, 4)
+    run, ids = devices.BatchRunner(small_device, "cpu"), np.arange(40).reshape(10, 4)
 
     for _ in range(2):
-        np.testing.assert_array_equal(run((ids,))["sums"], ids.sum(axis=1))
+        np.testing.assert_array_equal(run({"tokens": (ids,)})["sums"], ids.sum(axis=1))
     assert sizes == [10, 5] + [2] * 10
     with pytest.raises(InputError, match="ran out on one text of 20 tokens"):
-        run((ids.reshape(2, 20),))
+        run({"tokens": (ids.reshape(2, 20),)})
 
 
 def test_other_errors_do_not_shrink_the_batch():
     with pytest.raises(RuntimeError, match="shapes"):
-        devices.Shrinking(lambda ids: ids @ ids, "cpu")((np.ones((4, 3)),))
+        devices.BatchRunner(lambda piece: torch.mm(*piece["tokens"]), "cpu")(
+            {"tokens": (np.ones((4, 3)),) * 2}
+        )
 
 
 @pytest.mark.parametrize(

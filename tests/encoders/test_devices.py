@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from transformers.activations import NewGELUActivation
 
 import horsa
-from horsa.encoders import devices, sites
-from horsa.encoders.checking import Checking
+from horsa.encoders import devices
+from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer import gelu, loading
-from horsa.encoders.transformer.padding import can_pad
-from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.encoders.transformer import network
+from horsa.encoders.transformer.forward import can_pad
 from horsa.errors import InputError
 from horsa.runtime.work import Work
 from horsa.study import budget
@@ -20,6 +18,8 @@ from tests.encoders.support import (
     ARCHITECTURES,
     TEXTS,
     arrays,
+    asked,
+    bits,
     corpus_of,
     never,
     opened,
@@ -35,14 +35,14 @@ def pad(monkeypatch):
     """A function that batches as on a GPU from then on, and returns whether each pass is padded."""
 
     def start():
-        padded, run = [], devices.Shrinking._run
+        padded, run = [], devices.BatchRunner._run
 
-        def watched(self, inputs, rows):
-            padded.append(len({int((one >= 0).sum()) for one in inputs[0][rows]}) > 1)
-            return run(self, inputs, rows)
+        def watched(self, piece, rows):
+            padded.append(len({int((one >= 0).sum()) for one in piece["tokens"][0][rows]}) > 1)
+            return run(self, piece, rows)
 
-        monkeypatch.setitem(sites.BATCHING, "cpu", sites.BATCHING["cuda"])
-        monkeypatch.setattr(devices.Shrinking, "_run", watched)
+        monkeypatch.setitem(devices.BATCHING, "cpu", devices.BATCHING["cuda"])
+        monkeypatch.setattr(devices.BatchRunner, "_run", watched)
         return padded
 
     return start
@@ -64,7 +64,7 @@ def test_elmo_and_surprisal_are_padded_too(elmo, gpt, pad):
 
     def outputs():
         yield vectors(elmo, corpus, unit="word")
-        yield open_surprisal(gpt, corpus.items("word"), EncodingOptions()).bits(Work(cache=False))
+        yield bits(asked(gpt, corpus.items("word")))
 
     expected, padded = list(outputs()), pad()
 
@@ -79,32 +79,33 @@ def test_a_network_that_feels_only_the_paddings_length_is_not_padded(pad):
         ids = arguments["input_ids"]
         return [ids[..., None] * (1 + scale * ids.shape[1])]
 
-    site = sites.Site("cpu", "")
+    site = devices.Site("cpu", "")
     pad()
 
     assert can_pad(lambda arguments: states(arguments, 0.0), "float32", site, None)
     assert not can_pad(lambda arguments: states(arguments, 1e-4), "float32", site, None)
 
 
-def workers(*found, libraries=None):
-    return Work(ask=lambda _: [(own, libraries or sites.libraries()) for own in found])
+def workers(*found):
+    libraries = devices.settle_site("cpu", Work()).libraries
+    return Work(ask=lambda _: [(own, libraries) for own in found])
 
 
-def test_the_workers_settle_the_device():
+def test_the_workers_settle_the_device(bert):
     gpu, cpu = ["cuda", "cuda:0", "cpu"], ["cpu"]
 
-    Checking(here=False).check_device("cuda:63")
+    open_model("M", bert, corpus_of().items(), EncodingOptions(device="cuda:63"), here=False)
 
-    assert sites.settle_site("auto", workers(gpu, gpu)).device == "cuda"
-    assert sites.settle_site("auto", workers(gpu, cpu)).device == "cpu"
+    assert devices.settle_site("auto", workers(gpu, gpu)).device == "cuda"
+    assert devices.settle_site("auto", workers(gpu, cpu)).device == "cpu"
     with pytest.raises(InputError, match="finds only cpu"):
-        sites.settle_site("cuda", workers(gpu, cpu))
+        devices.settle_site("cuda", workers(gpu, cpu))
     with pytest.raises(InputError, match="cuda:63"):
-        Checking().check_device("cuda:63")
+        opened(bert, device="cuda:63")
     with pytest.raises(InputError, match="different libraries"):
-        sites.settle_site("auto", Work(ask=lambda _: [(cpu, "torch 1"), (cpu, "torch 2")]))
+        devices.settle_site("auto", Work(ask=lambda _: [(cpu, "torch 1"), (cpu, "torch 2")]))
     with pytest.raises(InputError, match="different libraries"):
-        sites.enter_site(sites.Site("cpu", "torch 1"))
+        devices.enter_site(devices.Site("cpu", "torch 1"))
 
 
 @pytest.mark.usefixtures("empty_cache")
@@ -114,8 +115,9 @@ def test_one_devices_vectors_never_stand_in_for_anothers(bert):
 
     def on_gpu(job, pieces):
         assert job.site.device == "cuda"
-        for number, (ids, *_) in pieces.items():
-            yield number, {str(layer): np.ones((len(ids), 16), "f") for layer in job.layers}
+        for number, piece in pieces.items():
+            ones = np.ones((len(piece["tokens"][0]), 16), "f")
+            yield number, {f"vectors/{layer}": ones for layer in job.readouts["vectors"].layers}
 
     grown = opened(bert, corpus_of([*TEXTS, "One more."]))
     assert (np.array(arrays(grown, ask=gpu, runner=on_gpu)) == 1).all()
@@ -128,7 +130,7 @@ def test_one_devices_vectors_never_stand_in_for_anothers(bert):
 def test_the_untrained_baseline_is_never_built_in_a_wider_precision(bert, monkeypatch):
     baseline, built = opened(bert, dtype="bfloat16").baseline("untrained", 0), set()
     monkeypatch.setattr(
-        loading, "cast", lambda model, _: built.update(w.dtype for w in model.parameters())
+        network, "cast", lambda model, _: built.update(w.dtype for w in model.parameters())
     )
 
     assert np.isfinite(arrays(baseline, cache=False)).all()
@@ -143,12 +145,3 @@ def test_the_weights_count_in_the_memory_estimate(bert, monkeypatch):
     monkeypatch.setattr(budget, "available_memory", lambda: 4 * n_weights)
     with pytest.raises(InputError, match="for its weights"):
         horsa.run(word_table(), {"B": bert}, **QUICK)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_quicker_gelu_is_the_original_within_rounding(dtype):
-    values = 3 * torch.randn(3, 777, 129, generator=torch.Generator().manual_seed(0)).to(dtype)
-    values[0, 0, :7] = torch.tensor([0, 1e-30, -1e-30, 40, -40, 1e12, -1e12])
-    exact, rounding = NewGELUActivation()(values.double()), torch.finfo(dtype).eps
-
-    torch.testing.assert_close(gelu.gelu(values).double(), exact, rtol=2 * rounding, atol=rounding)

@@ -118,7 +118,7 @@ def test_shuffling_depends_on_the_seed_and_the_sentence_alone():
 
 def test_the_entry_points_import_no_heavy_library():
     code = (
-        "import sys, horsa.encoders.open, horsa.encoders.stored.open, horsa.features.surprisal;"
+        "import sys, horsa.encoders.open, horsa.encoders.stored.open, horsa.study.surprisal;"
         "print(*{'torch', 'transformers', 'sklearn', 'nltk', 'rsatoolbox'} & set(sys.modules))"
     )
 

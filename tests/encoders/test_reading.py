@@ -86,8 +86,8 @@ def test_an_excluded_reader_is_no_dimension(unit):
 
     def represented(table, excluded):
         corpus = horsa.read_corpus(table)
-        given = corpus, corpus.items(unit), EncodingOptions()
-        return arrays(open_model("R", "reading:total_fixation", *given, excluded_readers=excluded))
+        given = "R", "reading:total_fixation", corpus.items(unit), EncodingOptions()
+        return arrays(open_model(*given, corpus=corpus, excluded_readers=excluded))
 
     expected = represented(table[table["reader"] != first], ())
     np.testing.assert_array_equal(represented(table, [first]), expected)

@@ -15,16 +15,14 @@ from horsa.encoders.elmo.network import (
     read_architecture,
     read_weights,
 )
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.encoders.windows import shuffled
 from horsa.errors import HorsaWarning, InputError, collect_notices
 from horsa.rsa.api import agreement
-from horsa.runtime.work import Work
 from tests.encoders.support import (
     TEXTS,
     Counting,
     arrays,
+    bits,
     corpus_of,
     never,
     opened,
@@ -120,7 +118,7 @@ def test_a_token_is_read_twice_at_most(tmp_path):
     n_tokens, read = len(transformers.AutoTokenizer.from_pretrained(folder).encode(TEXTS[5])), []
 
     def runner(job, pieces):
-        read.extend(piece[0][:, 1:].size for piece in pieces.values())
+        read.extend(piece["tokens"][0][:, 1:].size for piece in pieces.values())
         return Counting()(job, pieces)
 
     arrays(opened(folder, corpus_of(TEXTS[5:6]), unit="word"), cache=False, runner=runner)
@@ -256,13 +254,12 @@ def test_a_word_is_its_readers_times():
 def test_meco_matches_the_reference(shared):
     reference = pd.read_csv(shared / "reference" / "meco-gpt2-words.csv", keep_default_na=False)
     corpus = corpus_of(reference.groupby("document", sort=False)["word"].agg(" ".join).tolist())
-    model = opened(GPT2, corpus, unit="word", layers="1,2,6,7,11")
-    surprisal = open_surprisal(GPT2, corpus.items("word"), EncodingOptions(word_boundary="leading"))
+    model = opened(GPT2, corpus, unit="word", layers="1,2,6,7,11", word_boundary="leading")
+    surprisal = model.ask("surprisal")
 
     layers = zip(model.layers, arrays(model, cache=False), strict=True)
     found = agreement({f"G{number}": layer for number, layer in layers})
 
     pairs = ["G1-G2", "G6-G7", "G2-G11"]
     np.testing.assert_allclose(found[pairs], reference[pairs], rtol=0, atol=2e-3)
-    bits = surprisal.bits(Work(cache=False))
-    np.testing.assert_allclose(bits, reference["surprisal"], rtol=0, atol=1e-2)
+    np.testing.assert_allclose(bits(surprisal), reference["surprisal"], rtol=0, atol=1e-2)

@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 
 from horsa.corpus.loading import read_corpus
 from horsa.features.yngve import dependencies
-from horsa.runtime.work import Work, silent
+from horsa.runtime.work import Work
 from tests.features.helpers import columns, compute, make_corpus, values
 from tests.features.test_penn import DOG
 
@@ -58,7 +58,7 @@ def test_typography_and_hyphens_add_no_words(parser):
 def test_only_a_full_stop_lets_the_parser_split_a_sentence(parser):
     texts = ["We ran home. They stayed there.", "We saw Dr. They stayed there", "We ran they hid"]
 
-    parses = dict(dependencies.parse(texts, cache=False, progress=silent))
+    parses = dict(dependencies.parse(texts, Work(cache=False)))
 
     roots = [sum(token.relation == "ROOT" for token in parses[row]) for row in range(3)]
     assert roots == [2, 1, 1]

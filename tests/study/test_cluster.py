@@ -2,21 +2,19 @@
 
 import os
 import pickle
-import platform
 import signal
 import socket
 import threading
 import time
 from importlib import import_module
 
-import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
 import horsa
 from horsa.rsa import agreement as blocks
-from horsa.runtime import cluster, held_model
-from horsa.runtime.threads import thread_count
+from horsa.runtime import cluster
+from horsa.runtime.threads import run_network, thread_count
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 pytestmark = pytest.mark.slow
@@ -63,7 +61,7 @@ def test_a_worker_runs_a_network_on_all_its_threads():
         return import_module("torch").get_num_threads(), threading.get_ident()
 
     def job(piece):
-        return held_model.run(job, lambda: network, piece)
+        return run_network(job, lambda: network, piece)
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
     with (
@@ -74,20 +72,6 @@ def test_a_worker_runs_a_network_on_all_its_threads():
         assert ask(lambda: os.environ["OMP_NUM_THREADS"]) == ["1"]
         ((threads, _),) = {found for _, found in runner(job, dict.fromkeys(range(6)))}
     assert threads == min(2, thread_count(None))
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
-def test_a_worker_reuses_freed_memory_during_a_job_only(client):
-    def fresh_pages(piece=None):
-        resource = import_module("resource")
-        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
-        for _ in range(100):
-            np.ones(2**18)  # 512 pages
-        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
-
-    with cluster.open_cluster(client) as (runner, ask):
-        ((_, during),) = runner(fresh_pages, {0: None})
-        assert during < 2_000 < min(ask(fresh_pages))
 
 
 def test_the_device_is_the_workers_and_so_is_the_key(client, empty_cache, monkeypatch):

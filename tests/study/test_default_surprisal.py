@@ -8,6 +8,7 @@ import pytest
 import transformers
 
 import horsa
+from horsa.encoders.transformer import forward
 from horsa.study.study_file import study_text
 from tests.encoders.support import save_model
 from tests.studies import assert_same_tables, vectors, word_table
@@ -147,15 +148,14 @@ def test_the_settings_of_other_models_do_not_stop_it(saved):
 def test_a_model_of_the_run_gives_it_in_one_pass_and_again_from_the_study_file(
     saved, tmp_path, monkeypatch
 ):
-    def second_pass(*arguments):
-        raise AssertionError("the vectors took a pass of their own")
-
-    monkeypatch.setattr("horsa.encoders.transformer.open._job", lambda *_: second_pass)
+    built, build = [], forward.build
+    monkeypatch.setattr(forward, "build", lambda *given: built.append(given) or build(*given))
     TABLE.to_csv(tmp_path / "words.csv", index=False)
     models = {"G": horsa.Model(saved["first"], dtype="bfloat16")}
 
     first = run(tmp_path / "words.csv", models, unit="word", cache=False)
 
+    assert len(built) == 1
     assert first.manifest["features"]["surprisal"]["dtype"] == "bfloat16"
     assert controls(first) >= LAGS
     (tmp_path / "study.toml").write_text(text := study_text(first.provenance))

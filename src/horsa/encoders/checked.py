@@ -1,6 +1,6 @@
 """A model before and after it is checked against the items, and what a result records of it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,16 +10,14 @@ from horsa.data.items import Items
 from horsa.data.layers import Distances, Layer, Vectors
 from horsa.encoders.options import EncodingOptions, layer_names
 from horsa.errors import InputError, some_of
+from horsa.io.table import NO_HINTS, Hints
 from horsa.options import Recorded
 from horsa.rsa.distances import PRECOMPUTED
+from horsa.runtime.cache import Arrays
 from horsa.runtime.work import Work
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-    from horsa.corpus.corpus import Corpus
-    from horsa.encoders.checking import Checking
-    from horsa.encoders.transformer.surprisal import WordSurprisal
 
 BASELINES = ("untrained", "shuffled")
 
@@ -31,15 +29,23 @@ class Request:
     """What a study asks of one model."""
 
     label: str
-    corpus: "Corpus"
     items: Items
     options: EncodingOptions
     #: The distance that the user chose for this model's vectors.
     distance: str | None = None
     #: The user says that the model holds distances already.
     holds_distances: bool = False
-    checking: "Checking"
-    excluded_readers: Collection[str] = ()
+    #: Whether networks run on this machine, and not on a cluster's workers.
+    here: bool = True
+    #: How the user's other files were read.
+    hints: Hints = NO_HINTS
+
+    def require_text(self) -> None:
+        if not self.items.has_text:
+            raise InputError(
+                f"The model {self.label} reads text, but the items have none. Give a corpus with "
+                "their texts, or give that model's vectors as a file."
+            )
 
     def require_vectors(self) -> None:
         if self.holds_distances:
@@ -47,6 +53,16 @@ class Request:
                 f"The model {self.label} gives vectors, so its distance cannot be {PRECOMPUTED}, "
                 "which is for ready N × N matrices. Choose another distance for it."
             )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WordReadout:
+    """A readout that has been asked of a causal model, such as its surprisal."""
+
+    provenance: dict[str, Any]
+    weight_bytes: int
+    #: By column, a value for each row of `items.words`; NaN for a word with no token of its own.
+    compute: Callable[[Work], Arrays] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -60,6 +76,8 @@ class CheckedModel:
         The chosen layers; 1 is the lowest above the embeddings.
     depth : int
         The top layer, chosen or not.
+    has_depth : bool
+        Whether each layer is computed from the one below, as in a network, or only numbered.
     widths : tuple of int
         Dimensions of each chosen layer, or 0 where that is not known yet.
     weight_bytes : int
@@ -70,20 +88,21 @@ class CheckedModel:
         The distance to take between its vectors, or None for the study's.
     provenance : dict
         JSON values that say what was run.
-    surprisal : callable or None
-        For a language model that can give it: opens its surprisal, under its own settings.
-        Taken before `encode`, that pass gives the vectors too.
+    ask : callable or None
+        For a causal model that has its head: asks for a readout of words by its name, under the
+        model's own settings. One pass gives the vectors and all that was asked for before it.
     """
 
     label: str
     layers: tuple[int, ...]
     depth: int
+    has_depth: bool = False
     widths: tuple[int, ...]
     weight_bytes: int = 0
     gives_distances: bool = False
     vector_distance: str | None = None
     provenance: dict[str, Any]
-    surprisal: "Callable[[], WordSurprisal] | None" = field(default=None, repr=False)
+    ask: Callable[[str], WordReadout] | None = field(default=None, repr=False)
     compute: Callable[[Work], Sequence[Matrix]] = field(repr=False)
     #: For each kind of baseline that applies, a function from a seed to it.
     baselines: Mapping[str, Callable[[int], "CheckedModel"]] = field(
@@ -94,6 +113,16 @@ class CheckedModel:
     def names(self) -> tuple[str, ...]:
         """The layers' names: B1, B2 and so on, or the bare label where there is only one."""
         return layer_names(self.label, self.layers, self.depth)
+
+    @property
+    def descriptors(self) -> list[dict[str, Any]]:
+        """What is known of each layer. `depth`, its model's, is there only if that has one."""
+        shared = {"model": self.label, "distance": self.distance}
+        depth = {"depth": self.depth} if self.has_depth else {}
+        return [
+            {"name": name, "layer": layer, "width": width, **shared, **depth}
+            for name, layer, width in zip(self.names, self.layers, self.widths, strict=True)
+        ]
 
     @property
     def distance(self) -> str:

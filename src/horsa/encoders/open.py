@@ -6,11 +6,11 @@ import sys
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from horsa.corpus.corpus import Corpus
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.checking import Checking
 from horsa.encoders.options import (
     FILE_SUFFIX,
     READING,
@@ -31,40 +31,42 @@ from horsa.encoders.plugged import (
 from horsa.encoders.reading import open_reading
 from horsa.encoders.stored.open import open_file, open_object, split_file_spec
 from horsa.errors import InputError, notify
+from horsa.io.table import NO_HINTS, Hints
 from horsa.plugins import plugin_names
 from horsa.rsa.distances import PRECOMPUTED
-
-if TYPE_CHECKING:
-    from horsa.corpus.corpus import Corpus
 
 
 def open_model(
     label: str,
     spec: Any,
-    corpus: "Corpus",
     items: Items,
     options: EncodingOptions,
-    checking: Checking | None = None,
+    *,
+    corpus: Corpus | None = None,
     excluded_readers: Collection[str] = (),
+    here: bool = True,
 ) -> CheckedModel:
     """Check all that can be known of a model without running it.
 
     A function or an `Encoder` is called here, once, since only its result tells its layers.
+    Only a reading measure needs the `corpus`. `here` says that networks will run on this machine.
     """
     check_label(label)
     model = Model.of(spec)
     holds_distances = model.distance == PRECOMPUTED
     request = Request(
         label=label,
-        corpus=corpus,
         items=items,
         options=model.options(label, options),
         distance=None if holds_distances else model.distance,
         holds_distances=holds_distances,
-        checking=checking or Checking(),
-        excluded_readers=excluded_readers,
+        here=here,
+        hints=Hints.of(corpus.provenance) if corpus is not None else NO_HINTS,
     )
-    checked = _open(model.spec, model.tokenizer, request)
+    if is_built_in(model.spec) and model.spec != TFIDF and model.tokenizer is None:
+        checked = open_reading(model.spec.removeprefix(READING), request, corpus, excluded_readers)
+    else:
+        checked = _open(model.spec, model.tokenizer, request)
     if items.context == "passage" and checked.provenance.get("context") == "none":
         notify(f"{label} is given each {items.unit} alone, without its passage.")
     return replace(checked, vector_distance=request.distance or checked.vector_distance)
@@ -75,10 +77,12 @@ def _open(spec: Any, tokenizer: Any, request: Request) -> CheckedModel:
     if isinstance(spec, tuple) and len(spec) == 2 and _is_network(spec[0]):
         spec, tokenizer = spec
     if _is_network(spec):
-        from horsa.encoders.transformer.loaded import loaded_checkpoint
+        # Networks are imported when they are needed: PyTorch alone takes seconds.
+        from horsa.encoders.transformer.checkpoint import loaded_checkpoint
         from horsa.encoders.transformer.open import open_transformer
 
         request.require_vectors()
+        request.require_text()
         return open_transformer(loaded_checkpoint(request.label, spec, tokenizer), request)
     if tokenizer is not None:
         raise InputError(
@@ -110,8 +114,6 @@ def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
     name = os.fspath(spec)
     if spec == TFIDF:
         return open_tfidf(request)
-    if is_built_in(spec):
-        return open_reading(name.removeprefix(READING), request)
     if file := split_file_spec(name):
         return open_file(*file, request)
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
@@ -128,6 +130,7 @@ def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
         raise InputError(
             f"The model {request.label} is {name}, but there is no such file or folder."
         )
+    request.require_text()
     from horsa.encoders.transformer.checkpoint import find_checkpoint
     from horsa.encoders.transformer.open import open_transformer
 

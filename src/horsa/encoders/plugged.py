@@ -86,6 +86,8 @@ def find_encoder(spec: str) -> Encoder:
 
 def open_encoder(encoder: Encoder, request: Request, spec: str | None = None) -> CheckedModel:
     """Call an encoder on all the items, once: only its result tells its layers."""
+    if encoder.contextual:
+        request.require_text()
     name = encoder.label or type(encoder).__name__
     if encoder.distance not in (None, *DISTANCES):
         raise InputError(
@@ -120,6 +122,7 @@ def open_encoder(encoder: Encoder, request: Request, spec: str | None = None) ->
 
 def open_function(function: Callable[[list[str]], Any], request: Request) -> CheckedModel:
     """Call a function on the texts of all the items, once."""
+    request.require_text()
     name = getattr(function, "__qualname__", type(function).__qualname__)
     provenance = {"kind": "function", "spec": name, "context": "none"}
     shuffles = request.items.unit == "sentence"
@@ -153,7 +156,7 @@ def _tie_copies(layer: Any, items: Items) -> Any:
 
     A function that reads each in its context may truly give them different vectors.
     """
-    if sparse.issparse(layer):
+    if sparse.issparse(layer) or not items.has_text:
         return layer
     rows, first = np.arange(len(layer)), dict[str, int]()
     rounding = _OF_RANGE * np.ptp(layer, axis=0)
@@ -188,6 +191,7 @@ class TfIdf(Encoder):
 
 def open_tfidf(request: Request) -> CheckedModel:
     request.require_vectors()
+    request.require_text()
     model = open_encoder(TfIdf(), request, "tfidf")
     own = {"kind": "tfidf", "vocabulary": model.widths[0]}
     return replace(model, provenance=model.provenance | own)

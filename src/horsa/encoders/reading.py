@@ -1,10 +1,12 @@
 """A reading measure as a representation: items × readers."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from horsa.corpus.corpus import Corpus
 from horsa.corpus.words import own_values, word_ids
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, Request
@@ -16,12 +18,16 @@ from horsa.runtime.memory import allocate, row_blocks
 _EUCLIDEAN = "euclidean"
 
 
-def open_reading(measure: str, request: Request) -> CheckedModel:
+def open_reading(
+    measure: str, request: Request, corpus: Corpus | None, excluded_readers: Collection[str]
+) -> CheckedModel:
     """Represent each item by its readers' values. A missing value is never filled in."""
     label, items, distance = request.label, request.items, request.distance
     request.require_vectors()
     choose_layers(label, request.options.layers, 1)
-    values = _by_reader(measure, request)
+    if corpus is None:
+        raise InputError(f"The model {label} is a reading measure, so it needs a corpus.")
+    values = _by_reader(measure, request, corpus, excluded_readers)
     present = ~np.isnan(values)
     if (unread := np.flatnonzero(~present.any(axis=1))).size:
         raise InputError(
@@ -60,8 +66,10 @@ def open_reading(measure: str, request: Request) -> CheckedModel:
     )
 
 
-def _by_reader(measure: str, request: Request) -> NDArray[np.float64]:
-    corpus, items = request.corpus, request.items
+def _by_reader(
+    measure: str, request: Request, corpus: Corpus, excluded_readers: Collection[str]
+) -> NDArray[np.float64]:
+    items = request.items
     if known := [name for name in corpus.measures if name in items.table]:
         has = f"has {some_of(known, 12)}"
     else:
@@ -75,7 +83,7 @@ def _by_reader(measure: str, request: Request) -> NDArray[np.float64]:
         return items.table[[measure]].to_numpy(np.float64)
     ids = word_ids(readings) if items.unit == "word" else readings["sentence_id"].astype(str)
     table = readings[[measure]].assign(item=ids, reader=readings["reader"].astype(str))
-    table = table[~table["reader"].isin(request.excluded_readers)]
+    table = table[~table["reader"].isin(excluded_readers)]
     table = table.pivot(index="item", columns="reader", values=measure)
     table = table.reindex(list(items.ids)).dropna(axis="columns", how="all")
     return np.ascontiguousarray(table.to_numpy(np.float64))

@@ -1,8 +1,10 @@
-"""A network reads windows of tokens, and a matrix of items × tokens pools its states.
+"""From items to the windows of tokens that a network reads.
 
-A lone sentence is one window with one row. A passage has a row for each of its sentences or
-words, and several windows if it is long. An item whose tokens lie in two windows has a row in
-each, and the two add up to its vector.
+For vectors, a matrix of items × tokens pools a window's states. A lone sentence is one window with
+one row. A passage has a row for each of its sentences or words, and several windows if it is long.
+An item whose tokens lie in two windows has a row in each, and the two add up to its vector.
+
+For predictions, a window has a row for each token that it is the first to predict.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -125,6 +127,10 @@ def pooling_weights(pooling: str, words: NDArray[np.int32]) -> NDArray[np.float3
 Inputs = tuple[NDArray[Any], ...]
 
 
+#: Fills a batch's tokens after the end of a shorter window.
+ABSENT = -1
+
+
 @dataclass(frozen=True, slots=True)
 class Tokens:
     """A sentence or a passage as a network reads it."""
@@ -143,13 +149,14 @@ class Tokens:
         return Tokens(arrays, self.words[index], self.first_words[index])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Window:
-    """One forward pass. Row r of its matrix adds to the vector of `items[r]`."""
+    """What a network reads at once, and what one readout needs to take its rows from that."""
 
-    #: The network's arrays, and then the matrix's entries: their rows, tokens and weights.
-    inputs: Inputs
-    items: NDArray[np.intp]
+    tokens: Inputs
+    arguments: Inputs
+    #: For each row that the window gives, the row of the readout's result that it adds to.
+    rows: NDArray[np.intp]
 
 
 def window_starts(n_tokens: int, room: int) -> range:
@@ -162,7 +169,7 @@ def window_starts(n_tokens: int, room: int) -> range:
     return range(0, max(0, n_tokens - room) + step, step)
 
 
-def plan_windows(
+def pooling_windows(
     label: str,
     items: Items,
     contexts: Sequence[Tokens],
@@ -171,7 +178,10 @@ def plan_windows(
     size: int | None = None,
     causal: bool = False,
 ) -> list[Window]:
-    """Cut the tokens of `items.contexts` into windows of `size` at most, each with its matrix."""
+    """Cut the tokens of `items.contexts` into windows of `size` at most.
+
+    Each has a matrix of items × tokens, as the rows, tokens and weights of its entries.
+    """
     home = np.searchsorted(items.contexts[:, 0], items.spans[:, 0], side="right") - 1
     groups = np.split(np.argsort(home, kind="stable"), np.cumsum(np.bincount(home))[:-1])
     windows = []
@@ -183,14 +193,14 @@ def plan_windows(
             )
         rows, columns, weights = _matrix(tokens, items.spans[own] - start, pooling)
         if size is None or len(tokens.words) <= size:
-            windows.append(Window((*tokens.arrays, rows, columns, weights), own))
+            windows.append(Window(tokens.arrays, (rows, columns, weights), own))
             continue
         for read, gives in _cut(label, tokens, size, causal=causal):
             if (kept := gives[columns]).any():
                 present, local = np.unique(rows[kept], return_inverse=True)
                 places = np.searchsorted(read, columns[kept])
                 matrix = (local.astype(np.int32), places.astype(np.int32), weights[kept])
-                windows.append(Window((*tokens.take(read).arrays, *matrix), own[present]))
+                windows.append(Window(tokens.take(read).arrays, matrix, own[present]))
     return windows
 
 
@@ -229,3 +239,23 @@ def _cut(
         giver[part[better]], best[part[better]] = number, margins[better]
     for number, part in enumerate(parts):
         yield np.union1d(np.flatnonzero(special), part), giver == number
+
+
+def predicting_windows(
+    ids: NDArray[np.int32], start: list[int], size: int | None, first_row: int, *, to_end: bool
+) -> Iterator[Window]:
+    """Yield the windows of one context, which predict its tokens, and `to_end` what follows them.
+
+    Each has the token after each of its own, and a mask of those that it predicts. It reads a
+    text's last token whenever that fits, as a window for vectors does, so one pass serves both.
+    """
+    n_predicted = len(ids) + to_end
+    following = np.pad(ids, (0, 1))  # any token: only the distribution at its place is used
+    room, done = size - len(start) if size else len(ids), 0
+    for first in window_starts(n_predicted - 1, room):
+        read = np.concatenate([start, ids[first : first + room]], dtype=np.int32)
+        targets = np.concatenate([start[1:], following[first : first + room + 1]]).astype(np.int32)
+        places = first + np.arange(len(read)) - (len(start) - 1)
+        wanted = (done <= places) & (places < n_predicted)
+        yield Window((read, np.zeros_like(read)), (targets, wanted), first_row + places[wanted])
+        done = first + room + 1

@@ -191,6 +191,13 @@ def compute_feature(feature: Feature, items: Items) -> FeatureColumn:
     if not isinstance(found, WordValues):
         found = WordValues(checked_values(feature.name, found, items.words))
     summary = getattr(feature, "summary", "mean")
+    described = _described(feature, summary if items.unit == "sentence" else None)
+    found = replace(found, details={**described, **found.details})
+    return item_column(feature.name, found, items, summary)
+
+
+def item_column(name: str, found: WordValues, items: Items, summary: str = "mean") -> FeatureColumn:
+    """Return words' values as those of the items. Their details must have a source and a unit."""
     values = np.asarray(found.values, np.float64)
     if items.unit == "sentence" and found.of_sentences is not None:
         values = np.asarray(found.of_sentences, np.float64)
@@ -198,8 +205,8 @@ def compute_feature(feature: Feature, items: Items) -> FeatureColumn:
         values = _summed_up(values, items.spans, summary)
     if undefined := [items.ids[row] for row in np.flatnonzero(np.isnan(values))]:
         which = "sentence(s) with no word to score" if items.unit == "sentence" else "word(s)"
-        notify(f"{feature.name} is undefined for {len(undefined):,} {which}: {some_of(undefined)}.")
-    described = _described(feature, summary if items.unit == "sentence" else None)
+        notify(f"{name} is undefined for {len(undefined):,} {which}: {some_of(undefined)}.")
+    described = {"label": name, **({"summary": summary} if items.unit == "sentence" else {})}
     return FeatureColumn(tie_rounding(values), FeatureProvenance(**{**described, **found.details}))
 
 
@@ -218,6 +225,5 @@ def _described(feature: Feature, summary: str | None) -> dict[str, Any]:
         "source": getattr(feature, "source", None) or f"{kind.__module__}.{kind.__qualname__}",
         "unit": _SENTENCE_UNITS[summary].format(unit) if summary else unit,
         "citation": getattr(feature, "citation", None),
-        **({"summary": summary} if summary else {}),
         **({"settings": dict(settings)} if settings else {}),
     }

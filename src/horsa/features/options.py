@@ -7,8 +7,9 @@ from horsa.features.feature import SUMMARIES, Feature
 from horsa.options import Options, option
 
 FEATURES = ("log_frequency", "word_senses", "yngve")
+SURPRISAL = "surprisal"
 #: The features that a link with a reading time must survive. A column of that name always counts.
-GUARDS = ("log_frequency", "surprisal")
+GUARDS = ("log_frequency", SURPRISAL)
 ENGLISH_SURPRISAL = "openai-community/gpt2"
 NONE = "none"
 PLUGINS = "horsa.features"

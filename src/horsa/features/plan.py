@@ -14,9 +14,8 @@ from horsa.features.feature import (
     compute_feature,
 )
 from horsa.features.frequency import LogFrequency
-from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, FeatureOptions
+from horsa.features.options import FEATURES, GUARDS, NONE, PLUGINS, SURPRISAL, FeatureOptions
 from horsa.features.senses import WordSenses
-from horsa.features.surprisal import Surprisal, SurprisalModel
 from horsa.features.yngve.scores import Yngve
 from horsa.io.table import NO_HINTS, Hints
 from horsa.options import FROM_PYTHON
@@ -55,7 +54,7 @@ class FeaturePlan:
         work.seconds.setdefault("features", 0.0)
         for name, make in self.makers.items():
             try:
-                with work.timed("surprisal" if name == Surprisal.name else "features"):
+                with work.timed("features"):
                     columns[name] = compute_feature(make(work), self.items)
             except Unavailable as reason:
                 notify(f"{name} is left out: {reason}")
@@ -70,11 +69,7 @@ class FeaturePlan:
 
 
 def make_plan(
-    items: Items,
-    columns: Collection[str],
-    options: FeatureOptions,
-    surprisal: SurprisalModel | None = None,
-    hints: Hints = NO_HINTS,
+    items: Items, columns: Collection[str], options: FeatureOptions, hints: Hints = NO_HINTS
 ) -> FeaturePlan:
     """`columns` are those that the items have already."""
     asked = [name for name in _BUILT_IN if name in options.features]
@@ -86,14 +81,12 @@ def make_plan(
         if isinstance(given, str) and given in (*FEATURES, NONE):
             continue
         feature = _from_elsewhere(given)
-        if feature.name in (*columns, *makers, *FEATURES, Surprisal.name):
+        if feature.name in (*columns, *makers, *FEATURES, SURPRISAL):
             raise InputError(
                 f"A feature is named {feature.name}, as a column of the {items.unit}s or another "
                 "feature is already. Give it another name."
             )
         makers[feature.name] = partial(_as_it_is, feature)
-    if surprisal:
-        makers[Surprisal.name] = partial(Surprisal, surprisal)
     return FeaturePlan(items, supplied, makers)
 
 

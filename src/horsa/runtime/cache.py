@@ -52,7 +52,7 @@ def atomic_file(path: Path) -> Iterator[Path]:
 Arrays = Mapping[str, NDArray[Any]]
 
 #: The only folders that horsa makes in the cache, and so the only ones that it clears.
-SECTIONS = ("vectors", "checks", "blocks", "corpora", "scratch")
+SECTIONS = ("vectors", "blocks", "corpora", "scratch")
 
 CACHE_REMEDY = "`horsa cache --clear` empties the cache, and HORSA_CACHE moves it."
 

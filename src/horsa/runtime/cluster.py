@@ -15,10 +15,8 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from horsa.errors import InputError, notify
-from horsa.runtime import held_model
-from horsa.runtime.allocator import reuse_freed_memory
 from horsa.runtime.cache import Arrays
-from horsa.runtime.threads import thread_count
+from horsa.runtime.threads import network_threads, thread_count
 from horsa.runtime.work import Ask, Job, Runner
 
 _CONNECT_SECONDS = 10
@@ -31,17 +29,11 @@ class _JobHolder(WorkerPlugin):
 
     job: Job
 
-    def setup(self, worker: Any) -> None:
-        reuse_freed_memory(True)
-
-    def teardown(self, worker: Any) -> None:
-        reuse_freed_memory(False)
-
 
 def _run_piece(holder: str, piece: Any) -> Arrays:
     worker = get_worker()
     # A nanny sets OMP_NUM_THREADS=1, since tasks usually run side by side. A network runs alone.
-    with held_model.on_threads(min(worker.state.nthreads, thread_count(None)), _NETWORK_THREAD):
+    with network_threads(min(worker.state.nthreads, thread_count(None)), _NETWORK_THREAD):
         return worker.plugins[holder].job(piece)
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from horsa.errors import InputError
 from horsa.options import Options, option
-from horsa.runtime import held_model
 from horsa.runtime.cache import Arrays, Cache
+from horsa.runtime.threads import network_threads
 
 #: Called with the name of a stage, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
@@ -40,36 +40,6 @@ def run_here(job: Job, pieces: Mapping[int, Any]) -> Iterator[tuple[int, Arrays]
         yield number, job(piece)
 
 
-def run_cached(
-    job: Job,
-    pieces: Sequence[Any],
-    keys: Sequence[str],
-    *,
-    cache: Cache | None,
-    runner: Runner,
-    stage: str,
-    progress: Progress,
-) -> Iterator[tuple[int, Arrays]]:
-    """Yield every piece's index and arrays, running only those that the cache lacks."""
-    missing: dict[int, Any] = {}
-    done = 0
-    progress(stage, done, len(pieces))
-    for number, piece in enumerate(pieces):
-        stored = cache.get(keys[number]) if cache else None
-        if stored is None:
-            missing[number] = piece
-            continue
-        done += 1
-        progress(stage, done, len(pieces))
-        yield number, stored
-    for number, arrays in runner(job, missing) if missing else ():
-        if cache:
-            cache.put(keys[number], arrays)
-        done += 1
-        progress(stage, done, len(pieces))
-        yield number, arrays
-
-
 @dataclass(frozen=True, kw_only=True)
 class MachineOptions(Options):
     """Where the work is done. These change no result, beyond a network's rounding."""
@@ -79,6 +49,10 @@ class MachineOptions(Options):
         None, "A Dask scheduler, whose workers encode and compare.", metavar="ADDRESS"
     )
     cache: bool = option(True, "Keep finished work on disk, to reuse it and to resume.")
+
+    def runs_here(self, client: Any) -> bool:
+        """`client` is the Dask client that was given in place of an address, if any."""
+        return client is None and self.scheduler is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,15 +79,22 @@ class Work:
         self, job: Job, pieces: Sequence[Any], keys: Sequence[str], section: str
     ) -> Iterator[tuple[int, Arrays]]:
         """Yield every piece's index and arrays, running only those that the cache lacks."""
-        return run_cached(
-            job,
-            pieces,
-            keys,
-            cache=Cache(section) if self.cache else None,
-            runner=self.runner,
-            stage=self.stage,
-            progress=self.progress,
-        )
+        cache, missing, done = Cache(section) if self.cache else None, {}, 0
+        self.progress(self.stage, done, len(pieces))
+        for number, piece in enumerate(pieces):
+            stored = cache.get(keys[number]) if cache else None
+            if stored is None:
+                missing[number] = piece
+                continue
+            done += 1
+            self.progress(self.stage, done, len(pieces))
+            yield number, stored
+        for number, arrays in self.runner(job, missing) if missing else ():
+            if cache:
+                cache.put(keys[number], arrays)
+            done += 1
+            self.progress(self.stage, done, len(pieces))
+            yield number, arrays
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -134,12 +115,12 @@ def open_work(options: MachineOptions, client: Any, progress: Progress) -> Itera
     scheduler = options.scheduler if client is None else client
     work = Work(cache=options.cache, threads=options.threads, progress=progress)
     if scheduler is None:
-        with held_model.on_threads(options.threads):
+        with network_threads(options.threads):
             yield work
         return
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask: `pip install distributed`.")
     from horsa.runtime.cluster import open_cluster
 
-    with open_cluster(scheduler) as (runner, ask), held_model.on_threads(options.threads):
+    with open_cluster(scheduler) as (runner, ask), network_threads(options.threads):
         yield replace(work, runner=runner, ask=ask)

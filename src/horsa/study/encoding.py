@@ -11,7 +11,6 @@ from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.data.items import ItemOptions, id_column
 from horsa.data.layers import Vectors
-from horsa.encoders.checking import Checking
 from horsa.encoders.open import open_model
 from horsa.encoders.options import (
     EncodingOptions,
@@ -99,7 +98,7 @@ def encode(
     check_layer_labels(options.layers, [label])
     # Vectors need no times, so measures that only sentences have do not rule words out.
     items = replace(corpus, measures=()).items(**of_items)
-    checked = open_model(label, model, corpus, items, options, Checking.of(where, client))
+    checked = open_model(label, model, items, options, corpus=corpus, here=where.runs_here(client))
     with open_work(where, client, progress or silent) as work:
         layers = checked.encode(work)
     return Encoded(

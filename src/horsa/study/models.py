@@ -9,7 +9,6 @@ from typing import Any
 from horsa.corpus.corpus import Corpus
 from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, ModelProvenance
-from horsa.encoders.checking import Checking
 from horsa.encoders.open import open_model
 from horsa.encoders.options import Model, check_label, check_layer_labels
 from horsa.errors import InputError, some_of
@@ -26,7 +25,8 @@ class StudyModels:
     corpus: Corpus
     items: Items
     settings: Settings
-    checking: Checking | None = None
+    #: Whether networks run on this machine, and not on a cluster's workers.
+    here: bool = True
     _opened: dict[str, CheckedModel] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -83,11 +83,11 @@ class StudyModels:
         one = open_model(
             label,
             replace(model, distance=stated),
-            self.corpus,
             self.items,
             self.settings.encoding,
-            self.checking,
-            self.settings.selection.exclude_readers,
+            corpus=self.corpus,
+            excluded_readers=self.settings.selection.exclude_readers,
+            here=self.here,
         )
         return replace(one, vector_distance=common) if common and not stated else one
 

@@ -11,10 +11,10 @@ import pandas as pd
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
-from horsa.encoders.checking import Checking
 from horsa.encoders.options import Model
 from horsa.errors import InputError, collect_notices
 from horsa.features.feature import FeatureProvenance
+from horsa.features.options import SURPRISAL
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.io.table import Hints
 from horsa.result.folder import RESULT, check_destination, own_files
@@ -29,7 +29,7 @@ from horsa.study.models import StudyModels, describe_models
 from horsa.study.results import Result
 from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 from horsa.study.study_file import Study, resolve_study
-from horsa.study.surprisal import choose_surprisal
+from horsa.study.surprisal import Surprisal, choose_surprisal
 from horsa.study.third_order import third_order
 
 
@@ -85,6 +85,7 @@ class CheckedStudy:
     client: Any
     observations: Observations
     features: FeaturePlan
+    surprisal: Surprisal | None
     second_order: LayerAnalysis
     notices: list[str]
 
@@ -112,18 +113,21 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
 
     with collect_notices(notices):
         progress("Checking the models", 0, 1)
-        checking = Checking.of(settings.machine, client)
-        given = StudyModels(study.models, corpus, items, settings, checking)
+        here = settings.machine.runs_here(client)
+        given = StudyModels(study.models, corpus, items, settings, here)
         surprisal = choose_surprisal(given, observations.item_table(corpus.measures, {}))
         source = surprisal.spec if surprisal else None
         settings = replace(settings, features=replace(settings.features, surprisal=source))
-        features = make_plan(items, list(observations.items), settings.features, surprisal, hints)
-        observations.check(settings, corpus.measures, features.to_come)
+        features = make_plan(items, list(observations.items), settings.features, hints)
+        observations.check(settings, corpus.measures, (*features.to_come, *_to_read(surprisal)))
         models = given.open_all()
         layers = layer_table(models)
         pairs = pair_table(layers, settings.geometry.pairs)
         second_order = LayerAnalysis(items, models, layers, pairs, settings)
         encoded = sum(sum(model.widths) for model in models if model.baselines)
+        weights = [one.weight_bytes for one in models] + [
+            surprisal.readout.weight_bytes if surprisal else 0
+        ]
         check_budget(
             len(items),
             layers,
@@ -131,7 +135,7 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
             encoded,
             settings,
             by_model=second_order.by_model,
-            weight_bytes=checking.weight_bytes(models),
+            weight_bytes=max(weights) if here else 0,
         )
         progress("Checking the models", 1, 1)
     return CheckedStudy(
@@ -141,6 +145,7 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
         client=client,
         observations=observations,
         features=features,
+        surprisal=surprisal,
         second_order=second_order,
         notices=notices,
     )
@@ -157,8 +162,12 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
         observations = checked.observations.with_features(
             {k: f.values for k, f in computed.items()}
         )
-        observations.check(settings, checked.corpus.measures)  # a feature may have been left out
+        # A feature may have been left out.
+        observations.check(settings, checked.corpus.measures, _to_read(checked.surprisal))
         tables = checked.second_order.tables(work)
+        if checked.surprisal:
+            computed[SURPRISAL] = checked.surprisal.column(work)
+            observations = observations.with_features({SURPRISAL: computed[SURPRISAL].values})
 
     features = {name: one.provenance for name, one in computed.items()}
     provenance = _provenance(checked, features, work.seconds)
@@ -171,6 +180,10 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
         result.save(checked.study.out)
         progress("Writing the report", 1, 1)
     return result
+
+
+def _to_read(surprisal: Surprisal | None) -> tuple[str, ...]:
+    return (SURPRISAL,) if surprisal else ()
 
 
 def check_out(folder: Path, study: Study, kind: str = RESULT) -> None:

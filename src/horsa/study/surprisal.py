@@ -4,36 +4,63 @@ Reading times follow surprisal, and so does agreement. So a study of reading tim
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+import numpy as np
+
+from horsa.data.items import Items
 from horsa.data.variables import ItemTable
-from horsa.encoders.checked import CheckedModel
-from horsa.encoders.options import Model
+from horsa.encoders.checked import CheckedModel, WordReadout
 from horsa.errors import InputError, notify
-from horsa.features.options import ENGLISH_SURPRISAL, NONE
-from horsa.features.surprisal import Surprisal, SurprisalModel
+from horsa.features.feature import FeatureColumn, WordValues, item_column
+from horsa.features.options import ENGLISH_SURPRISAL, NONE, SURPRISAL
+from horsa.runtime.work import Work
 from horsa.study.models import StudyModels
 
 
-def choose_surprisal(models: StudyModels, known: ItemTable) -> SurprisalModel | None:
-    """Return the checked model that is to give surprisal, if horsa is to compute it."""
+@dataclass(frozen=True, eq=False)
+class Surprisal:
+    """The readout that a study has asked of a causal model."""
+
+    spec: str
+    #: Whether the user named the model for this.
+    named: bool
+    readout: WordReadout
+    items: Items
+
+    def column(self, work: Work) -> FeatureColumn:
+        """Return it as a feature. One of the study's own models has it ready after its vectors."""
+        with work.timed(SURPRISAL), _explaining(self.spec, named=self.named):
+            bits = self.readout.compute(work.named("Surprisal"))[SURPRISAL]
+        details = {
+            **self.readout.provenance,
+            "unit": "bits" if self.items.unit == "word" else "bits per word",
+            "words_left_out": int(np.isnan(bits).sum()),
+        }
+        return item_column(SURPRISAL, WordValues(bits, details), self.items)
+
+
+def choose_surprisal(models: StudyModels, known: ItemTable) -> Surprisal | None:
+    """Ask a model for surprisal, if horsa is to compute it."""
     options, language = models.settings.features, models.items.language
-    has_column = Surprisal.name in known.variables
+    has_column = SURPRISAL in known.variables
     if spec := options.surprisal_model:
         if has_column:
             raise InputError(
                 f"The study has a measure or covariate called surprisal, and --surprisal names "
                 f"{spec}. Rename that column, or use it with --surprisal none."
             )
-        return _named(spec, models, asked=True)
+        return _of_spec(spec, models, named=True)
     targets = models.settings.analysis.targets or known.having("measure")
     has_time = any(known.variables[name].duration for name in targets if name in known.variables)
     is_declined = options.surprisal == NONE or set(options.features) <= {NONE}
     if has_column or is_declined or not has_time:
         return None
     if own := next(_predicting(models), None):
-        return SurprisalModel.of(models.given(own.label), own, asked=False)
+        return _of_own(models.given(own.label), own, models.items, named=False)
     if language == "en":
-        return _named(ENGLISH_SURPRISAL, models, asked=False)
+        return _of_spec(ENGLISH_SURPRISAL, models, named=False)
     notify(
         f"surprisal is left out: horsa has no default model for the language {language!r}. "
         "Name a causal one with --surprisal MODEL."
@@ -42,15 +69,42 @@ def choose_surprisal(models: StudyModels, known: ItemTable) -> SurprisalModel | 
 
 
 def _predicting(models: StudyModels) -> Iterator[CheckedModel]:
-    return (model for model in models.networks() if model.surprisal)
+    return (model for model in models.networks() if model.ask)
 
 
-def _named(spec: str, models: StudyModels, *, asked: bool) -> SurprisalModel:
+def _of_own(spec: str, model: CheckedModel, items: Items, *, named: bool) -> Surprisal:
+    assert model.ask
+    with _explaining(f"the model {model.label}", named=named):
+        return Surprisal(spec, named, model.ask(SURPRISAL), items)
+
+
+def _of_spec(spec: str, models: StudyModels, *, named: bool) -> Surprisal:
     """One of the study's own models keeps its settings, so that one pass gives its vectors too."""
-    options, checking = models.settings.encoding, models.checking
-    found = SurprisalModel.named(spec, models.items, options, checking, asked=asked)
-    revision = found.opened.provenance["revision"]
-    own = next((one for one in _predicting(models) if one.provenance["revision"] == revision), None)
-    if own and Model.of(models.specs[own.label]).settings:
-        return SurprisalModel.of(spec, own, asked=asked)
-    return found
+    # These import PyTorch.
+    from horsa.encoders.transformer.checkpoint import find_checkpoint
+    from horsa.encoders.transformer.open import open_predictor
+
+    options, items = models.settings.encoding, models.items
+    with _explaining(spec, named=named):
+        checkpoint = find_checkpoint(spec, options)
+    for model in _predicting(models):
+        if model.provenance["revision"] == checkpoint.revision:
+            return _of_own(spec, model, items, named=named)
+    with _explaining(spec, named=named):
+        ask = open_predictor(SURPRISAL, checkpoint, items, options, here=models.here)
+        return Surprisal(spec, named, ask(SURPRISAL), items)
+
+
+@contextmanager
+def _explaining(spec: str, *, named: bool) -> Iterator[None]:
+    """Say how to do without the model, and why it is needed if the user did not ask for it."""
+    try:
+        yield
+    except InputError as error:
+        if named:
+            raise InputError(f"{error} To do without surprisal: --surprisal none.") from error
+        raise InputError(
+            f"Surprisal is a control for reading times, and by default comes from {spec} here. "
+            f"{error} Name another causal model with --surprisal MODEL, or do without the control: "
+            "--surprisal none or --features none."
+        ) from error

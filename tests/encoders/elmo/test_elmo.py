@@ -225,7 +225,7 @@ def test_a_context_that_starts_inside_a_sentence_is_read_by_itself(elmo):
     corpus = corpus_of(["The dog saw the cat.", "Yes."])
     items = replace(corpus.items("word"), cuts=np.array([2]))
 
-    found = arrays(open_model("E", elmo, corpus, items, EncodingOptions()), cache=False)
+    found = arrays(open_model("E", elmo, items, EncodingOptions()), cache=False)
 
     expected = vectors(elmo, corpus_of(["The dog", "saw the cat.", "Yes."]), unit="word")
     np.testing.assert_allclose(found, expected, atol=1e-6)

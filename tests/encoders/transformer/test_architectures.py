@@ -5,11 +5,17 @@ import pytest
 import torch
 import transformers as hf
 
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.errors import InputError
-from horsa.runtime.work import Work
-from tests.encoders.support import TEXTS, corpus_of, make_tokenizer, opened, save_model, vectors
+from tests.encoders.support import (
+    TEXTS,
+    asked,
+    bits,
+    corpus_of,
+    make_tokenizer,
+    opened,
+    save_model,
+    vectors,
+)
 
 TEXT = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 300}
 TEXT |= {"num_key_value_heads": 2, "head_dim": 8, "intermediate_size": 24, "bos_token_id": 0}
@@ -61,8 +67,7 @@ def saved(name, folder):
 
 
 def bits_of(spec, **options):
-    model = open_surprisal(str(spec), corpus_of().items(), EncodingOptions(**options))
-    return model.bits(Work(cache=False))
+    return bits(asked(spec, corpus_of().items(), **options))
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -104,7 +109,7 @@ def test_bfloat16_keeps_the_digits_of_large_logits(tmp_path, in_memory):
 
     model = opened((network, tokenizer) if in_memory else tmp_path, dtype="bfloat16")
 
-    found = model.surprisal().bits(Work(cache=False))
+    found = bits(model.ask("surprisal"))
     np.testing.assert_allclose(found, bits_of(tmp_path), atol=0.15)
 
 

@@ -26,9 +26,14 @@ def test_the_states_are_pytorchs_own_within_rounding(kind, units, monkeypatch):
     for name, weight in plain.named_parameters():
         if name.endswith("bias"):  # they start at 0, which would hide a lost one
             torch.nn.init.normal_(weight)
-    changed = products.use_onednn(copy.deepcopy(plain))
+    changed = copy.deepcopy(plain)
+    context = products.fast_products(changed)
 
     with torch.inference_mode():
-        torch.testing.assert_close(changed(ids)[0], plain(ids)[0], rtol=0, atol=2e-5)
-    is_changed = any("forward" in vars(module) for module in changed.modules())
-    assert is_changed == (units == "AVX512" and torch.backends.mkldnn.is_available())
+        expected = plain(ids)[0]
+        with torch.profiler.profile(acc_events=True) as profile, context:
+            found = changed(ids)[0]
+
+    torch.testing.assert_close(found, expected, rtol=0, atol=2e-5)
+    is_used = any("mkldnn_linear" in event.name for event in profile.events())
+    assert is_used == (units == "AVX512" and torch.backends.mkldnn.is_available())

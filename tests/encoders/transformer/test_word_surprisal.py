@@ -6,15 +6,16 @@ import tokenizers
 import torch
 import transformers
 
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer import head, prediction
-from horsa.encoders.transformer.surprisal import open_surprisal
+from horsa.encoders import readouts
+from horsa.encoders.transformer import forward
 from horsa.errors import HorsaWarning, InputError
 from horsa.features.feature import FeatureProvenance
 from horsa.runtime.work import Work
+from tests.encoders import support
 from tests.encoders.support import (
     TEXTS,
     Counting,
+    asked,
     corpus_of,
     make_tokenizer,
     never,
@@ -28,7 +29,7 @@ CORPUS = passages_of(PASSAGES)
 
 
 def bits(folder, items, **options):
-    return open_surprisal(folder, items, EncodingOptions(**options)).bits(Work(cache=False))
+    return support.bits(asked(folder, items, **options))
 
 
 def by_definition(folder, text, boundary, window=256):
@@ -65,7 +66,7 @@ def test_words_in_a_passage_equal_the_definition(tmp_path, monkeypatch, boundary
     ]
 
     for tile in ((256, 1024), (3, 7)):
-        monkeypatch.setitem(head.TILES, "cpu", tile)
+        monkeypatch.setitem(forward.TILES, "cpu", tile)
         found = bits(folder, CORPUS.items("word"), word_boundary=boundary)
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
@@ -114,14 +115,16 @@ def test_a_long_window_never_has_all_its_logits_at_once(tmp_path, monkeypatch, a
     """Gemma 2 caps its logits, so they are not its last layer's."""
     folder, shapes = save_model(tmp_path, architecture), []
 
+    nats = readouts._nats
+
     def measured(tiles, *rest):
         tiles = list(tiles)
         shapes.extend(tuple(tile.shape) for tile in tiles)
-        return head.nats(tiles, *rest)
+        return nats(tiles, *rest)
 
-    monkeypatch.setattr(prediction, "nats", measured)
-    monkeypatch.setattr(head, "POSITIONS_AT_ONCE", 8)
-    monkeypatch.setitem(head.TILES, "cpu", (8, 100))
+    monkeypatch.setattr(readouts, "_nats", measured)
+    monkeypatch.setattr(forward, "POSITIONS_AT_ONCE", 8)
+    monkeypatch.setitem(forward.TILES, "cpu", (8, 100))
     found = bits(folder, corpus_of(TEXTS[3:4]).items("word"))
 
     assert max(shapes) == most
@@ -130,7 +133,7 @@ def test_a_long_window_never_has_all_its_logits_at_once(tmp_path, monkeypatch, a
 
 def test_a_network_whose_head_cannot_be_run_alone_gives_the_same(gpt, monkeypatch):
     expected = bits(gpt, CORPUS.items("word"))
-    monkeypatch.setattr(head.Head, "_through_network", lambda self, states: states[:0][0])
+    monkeypatch.setattr(forward.Head, "_through_network", lambda self, states: states[:0][0])
 
     np.testing.assert_allclose(bits(gpt, CORPUS.items("word")), expected, atol=1e-4)
 
@@ -142,7 +145,7 @@ def test_a_network_whose_head_cannot_be_run_alone_gives_the_same(gpt, monkeypatc
 def test_the_defaults_follow_the_unit_and_are_recorded(gpt, unit, context, boundary):
     items = CORPUS.items(unit)
 
-    recorded = FeatureProvenance(**open_surprisal(gpt, items, EncodingOptions()).provenance)
+    recorded = FeatureProvenance(**asked(gpt, items).provenance, unit="bits")
 
     assert (recorded.context, recorded.word_boundary, recorded.pinned) == (context, boundary, gpt)
     np.testing.assert_array_equal(bits(gpt, items), bits(gpt, items, word_boundary=boundary))
@@ -163,9 +166,9 @@ def test_a_long_sentence_is_read_in_windows(tmp_path, boundary):
 def test_each_boundary_has_its_own_entries_in_the_cache(gpt):
     items = CORPUS.items("word")
     for boundary in ("leading", "trailing"):
-        model = open_surprisal(gpt, items, EncodingOptions(word_boundary=boundary))
-        model.bits(Work(runner=Counting()))
-        np.testing.assert_array_equal(model.bits(Work(runner=never)), model.bits(Work(cache=False)))
+        model = asked(gpt, items, word_boundary=boundary)
+        model.compute(Work(runner=Counting()))
+        np.testing.assert_equal(model.compute(Work(runner=never)), model.compute(Work(cache=False)))
 
 
 def test_without_spaces_there_is_no_boundary_to_move(gpt, tmp_path):
@@ -174,7 +177,7 @@ def test_without_spaces_there_is_no_boundary_to_move(gpt, tmp_path):
 
     for folder, items in ((gpt, chinese.items("word")), (wordpiece, CORPUS.items("word"))):
         with pytest.warns(HorsaWarning, match="no correction"):
-            model = open_surprisal(folder, items, EncodingOptions())
+            model = asked(folder, items)
         assert model.provenance["word_boundary"] == "leading"
         with pytest.raises(InputError, match="--word-boundary leading"):
             bits(folder, items, word_boundary="trailing")

@@ -1,8 +1,10 @@
 """An ELMo folder as a model."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import astuple
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,32 @@ import numpy as np
 
 from horsa.data.items import Items, split_at
 from horsa.encoders.checked import CheckedModel, Request
-from horsa.encoders.elmo import network as files
-from horsa.encoders.elmo.network import PADDING, character_ids, penn_tokens
+from horsa.encoders.devices import Site, check_device
+from horsa.encoders.elmo.network import (
+    PADDING,
+    Architecture,
+    BiLM,
+    character_ids,
+    check_weights,
+    find_files,
+    penn_tokens,
+    random_weights,
+    read_architecture,
+    read_weights,
+)
 from horsa.encoders.options import choose_layers
-from horsa.encoders.vectors import Encoding
-from horsa.encoders.windows import SPECIAL, Tokens, plan_windows, report_looking_ahead, shuffled
+from horsa.encoders.passes import Network, Pass
+from horsa.encoders.readouts import VECTORS, Forward, ReadoutSettings
+from horsa.encoders.windows import (
+    ABSENT,
+    SPECIAL,
+    Tokens,
+    pooling_windows,
+    report_looking_ahead,
+    shuffled,
+)
 from horsa.errors import InputError, notify
 from horsa.runtime.cache import file_checksum
-from horsa.runtime.work import Job
 
 _CITATION = "Peters et al. (2018), Deep contextualized word representations, NAACL"
 
@@ -28,10 +48,12 @@ _BATCH_FACTOR = 2
 def open_elmo(folder: Path, request: Request) -> CheckedModel:
     """Check the two files against each other. Layer 1 is the character encoder."""
     label, options = request.label, request.options
-    request.checking.check_device(options.device)
-    options_file, weights_file = files.find_files(folder)
-    architecture = files.read_architecture(options_file)
-    files.check_weights(weights_file, architecture)
+    request.require_text()
+    if request.here:
+        check_device(options.device)
+    options_file, weights_file = find_files(folder)
+    architecture = read_architecture(options_file)
+    check_weights(weights_file, architecture)
     depth = architecture.n_layers + 1
     layers = choose_layers(label, options.layers, depth)
     if options.pooling == "cls":
@@ -42,19 +64,18 @@ def open_elmo(folder: Path, request: Request) -> CheckedModel:
     report_looking_ahead(label, request.items)
 
     def checked(untrained_seed: int | None, items: Items) -> CheckedModel:
-        encoding = Encoding(
-            job_at=partial(_job, architecture, weights_file, checksum, untrained_seed, layers),
-            windows=plan_windows(label, items, _contexts(items, architecture), options.pooling),
-            settings=["elmo", astuple(architecture), checksum, untrained_seed],
+        windows = pooling_windows(label, items, _contexts(items, architecture), options.pooling)
+        own_pass = Pass(
+            load=partial(_load, architecture, weights_file, untrained_seed),
+            key=["elmo", astuple(architecture), checksum, untrained_seed],
             device=options.device,
-            layers=layers,
-            depth=depth,
             batch_factor=_BATCH_FACTOR,
         )
         return CheckedModel(
             label=label,
             layers=layers,
             depth=depth,
+            has_depth=True,
             widths=(2 * architecture.projection,) * len(layers),
             weight_bytes=4 * sum(map(math.prod, architecture.shapes().values())),
             provenance={
@@ -68,7 +89,7 @@ def open_elmo(folder: Path, request: Request) -> CheckedModel:
                 "initial_state": "zero",
                 "citation": _CITATION,
             },
-            compute=encoding.compute,
+            compute=own_pass.ask_vectors(windows, len(items), layers, depth),
             baselines={
                 "untrained": lambda seed: checked(seed, items),
                 "shuffled": lambda seed: checked(untrained_seed, shuffled(items, seed)),
@@ -78,13 +99,28 @@ def open_elmo(folder: Path, request: Request) -> CheckedModel:
     return checked(None, request.items)
 
 
-def _job(*fields: Any) -> Job:
-    from horsa.encoders.elmo.forward import PoolLayers  # imports PyTorch
+def _load(
+    architecture: Architecture,
+    path: Path,
+    untrained_seed: int | None,
+    site: Site,
+    readouts: Mapping[str, ReadoutSettings],
+) -> Network:
+    if untrained_seed is None:
+        weights = read_weights(path, architecture)
+    else:
+        weights = random_weights(architecture, untrained_seed)
+    network, top = BiLM(architecture, weights, site.device), max(readouts[VECTORS].layers)
 
-    return PoolLayers(*fields)
+    def forward(characters: Any) -> Forward:
+        characters = characters.masked_fill(characters == ABSENT, PADDING)
+        # An empty state starts every context from zero, so order never matters.
+        return Forward(states=dict(enumerate(islice(network.layers(characters, {}), top), 1)))
+
+    return Network(forward, pads=True)
 
 
-def _contexts(items: Items, architecture: files.Architecture) -> list[Tokens]:
+def _contexts(items: Items, architecture: Architecture) -> list[Tokens]:
     """Each sentence keeps its <S> and </S>, and the LSTMs' states run on through a passage."""
     pieces = split_at(items.sentences, items.contexts[:, 0])  # a gap cuts a sentence's context
     sentences, starts = items.words_in(pieces), pieces[:, 0]

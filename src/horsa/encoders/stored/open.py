@@ -23,7 +23,6 @@ from horsa.encoders.stored.arrays import StoredArrays
 from horsa.encoders.stored.table_files import read_frame, read_r_file, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import one_file, read_start
-from horsa.io.table import Hints
 from horsa.io.tables import R_SIGNATURE
 from horsa.rsa.vectors import check_rdm, finite_rows, refuse_rows
 from horsa.runtime.cache import file_checksum
@@ -47,7 +46,7 @@ def open_file(path: Path, member: str | None, request: Request) -> CheckedModel:
         if re.match(R_SIGNATURE, read_start(file, 8)):
             held = read_r_file(file, items)
         else:
-            held = read_table_file(file, items, Hints.of(request.corpus.provenance))
+            held = read_table_file(file, items, request.hints)
     provenance = {
         "kind": "file",
         "spec": f"{path.resolve()}{f':{member}' if member else ''}",

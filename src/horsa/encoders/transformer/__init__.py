@@ -1,1 +1,1 @@
-"""Hugging Face text models. PyTorch is imported only for what the cache lacks."""
+"""Hugging Face text models."""

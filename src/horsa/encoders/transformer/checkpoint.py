@@ -1,24 +1,26 @@
-"""Finding a model in a folder or on the Hugging Face hub, and fixing its revision."""
+"""One exact set of weights: in a folder, on the Hugging Face hub, or in the user's memory."""
 
+import copy
 import errno
 import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import huggingface_hub as hub
+import torch
+import transformers
 from huggingface_hub import errors as hub_errors
 from safetensors import safe_open
 
 from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
 from horsa.runtime.cache import file_checksum, fingerprint, writing_to
-from horsa.runtime.work import Work
 
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -27,7 +29,6 @@ _WEIGHTS = (*_SAFETENSORS, *_PICKLES)
 # Leaves out the optimizer states that lie in a training checkpoint.
 _MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".txt", ".model", ".py"}
 
-_LARGEST_TOKENIZER = 2**26
 
 _CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST}
 
@@ -65,10 +66,6 @@ class Checkpoint:
     on_hub: bool
     offline: bool = False
     trust_remote_code: bool
-    #: Stands for every file that its configuration and tokenizer could be read from. None if
-    #: files do not settle those, as when code comes with it.
-    identity: str | None = None
-    in_memory: bool = False
 
     @_patiently
     def load(self, auto_class: Any, **options: Any) -> Any:
@@ -78,10 +75,6 @@ class Checkpoint:
         return auto_class.from_pretrained(
             self.location, trust_remote_code=self.trust_remote_code, **options
         )
-
-    def fitted(self, work: Work) -> Work:
-        """No key could cover the hooks and patches that a live network may have."""
-        return replace(work.here(), cache=False) if self.in_memory else work
 
     @property
     def pinned(self) -> str:
@@ -134,7 +127,7 @@ def find_checkpoint(spec: str, options: EncodingOptions) -> Checkpoint:
             f"The model {spec} has its weights only in {_PICKLES[0]}, a pickle, and a pickle can "
             "carry code. If you trust its makers, add --allow-pickle."
         )
-    return replace(checkpoint, identity=None) if options.trust_remote_code else checkpoint
+    return checkpoint
 
 
 def _in_folder(spec: str, trust_remote_code: bool) -> Checkpoint:
@@ -144,11 +137,9 @@ def _in_folder(spec: str, trust_remote_code: bool) -> Checkpoint:
             f"The folder {spec} is not a model: it has neither the config.json of a Hugging "
             "Face model nor the options.json and weights.hdf5 of ELMo."
         )
-    revision, others = _folder_checksums(folder)
     return Checkpoint(
         location=str(folder),
-        revision=revision,
-        identity=fingerprint(str(folder), revision, others),
+        revision=_folder_checksum(folder),
         weights=next((name for name in _WEIGHTS if (folder / name).is_file()), ""),
         on_hub=False,
         trust_remote_code=trust_remote_code,
@@ -181,11 +172,8 @@ def _on_hub(spec: str, trust_remote_code: bool) -> Checkpoint:
             for name in _WEIGHTS
             if cached(name) or (not offline and hub.file_exists(repo, name, revision=revision))
         )
-        # Offline, a tokenizer is made of those of the commit's files that have been downloaded.
-        at_hand = sorted(path.name for path in Path(config).parent.iterdir()) if offline else None
         return Checkpoint(
             location=repo,
-            identity=fingerprint(repo, revision, at_hand),
             revision=revision,
             weights=next(weights, ""),
             on_hub=True,
@@ -194,22 +182,12 @@ def _on_hub(spec: str, trust_remote_code: bool) -> Checkpoint:
         )
 
 
-def _folder_checksums(folder: Path) -> tuple[str, str]:
-    """Return a hash of the model's usual files, and one of the rest, which a tokenizer may read."""
+def _folder_checksum(folder: Path) -> str:
     try:
-        files = [path for path in folder.iterdir() if path.is_file()]
-        usual = {p.name: file_checksum(p) for p in files if p.suffix in _MODEL_SUFFIXES}
-        others = {p.name: _mark(p) for p in files if p.name not in usual}
-        return fingerprint(usual), fingerprint(others)
+        files = [p for p in folder.iterdir() if p.is_file() and p.suffix in _MODEL_SUFFIXES]
+        return fingerprint({path.name: file_checksum(path) for path in files})
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-
-
-def _mark(path: Path) -> Any:
-    status = path.stat()
-    if status.st_size <= _LARGEST_TOKENIZER and os.access(path, os.R_OK):
-        return file_checksum(path)
-    return [status.st_size, status.st_mtime_ns]
 
 
 @contextmanager
@@ -272,3 +250,59 @@ def _unreachable(spec: str) -> str:
         f"The model {spec!r} is not on this machine, and the Hugging Face hub cannot be "
         f"reached{why}. Check the name and the network, or copy the model here and give its folder."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedCheckpoint(Checkpoint):
+    """Hands out copies, since running a network or a tokenizer can change it."""
+
+    network: Any = field(repr=False)
+    tokenizer: Any = field(repr=False)
+
+    def load(self, auto_class: Any, **options: Any) -> Any:
+        parts = {
+            transformers.AutoConfig: self.network.config,
+            transformers.AutoTokenizer: self.tokenizer,
+        }
+        return copy.deepcopy(parts.get(auto_class, self.network))
+
+    def originals(self, shapes: Collection[tuple[int, ...]]) -> Iterator[Any]:
+        return (w.detach() for w in self.network.parameters() if tuple(w.shape) in shapes)
+
+
+def loaded_checkpoint(label: str, network: Any, tokenizer: Any) -> LoadedCheckpoint:
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise InputError(
+            f"The model {label} is a loaded transformers model, which needs its tokenizer: "
+            "horsa.Model(model, tokenizer=tokenizer)."
+        )
+    if any(weight.is_meta for weight in network.parameters()):
+        raise InputError(
+            f"Some weights of the model {label} are not in memory. Load it onto one device, or "
+            "give its name or folder."
+        )
+    refuse_quantized(label, network)
+    checksums = {
+        name: fingerprint(weight.detach().cpu().reshape(-1).view(torch.uint8).numpy())
+        for name, weight in network.named_parameters()
+    }
+    return LoadedCheckpoint(
+        # Not its `name_or_path`: it may have been trained since it was loaded from there.
+        location=f"{type(network).__name__} (loaded in Python)",
+        revision=fingerprint(checksums),
+        weights="",
+        on_hub=False,
+        trust_remote_code=False,
+        network=network,
+        tokenizer=tokenizer,
+    )
+
+
+def refuse_quantized(name: str, model: Any) -> None:
+    """Such weights mean nothing without their scales, and run in no precision that is recorded."""
+    narrow = any(w.element_size() == 1 and w.dtype != torch.bool for w in model.parameters())
+    if narrow or getattr(model.config, "quantization_config", None):
+        raise InputError(
+            f"The model {name} is quantized, and horsa runs weights only in float32 or bfloat16. "
+            "Give the model that it was made from, or compute its vectors yourself and give those."
+        )

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from horsa.data.items import Items
-from horsa.encoders.transformer.outline import Outline
 from horsa.encoders.windows import SPECIAL, Text, Tokens, are_lone_sentences, name_contexts
 from horsa.errors import InputError, notify, some_of
 
@@ -79,20 +79,20 @@ def _spell_out(tokens: Tokens, spans: Any, text: str, tokenizer: Any) -> Tokens:
     return replace(spread, arrays=(np.concatenate(ids).astype(np.int32), spread.arrays[1]))
 
 
-def check_tokens(name: str, tokenized: list[Tokens], model: Outline) -> None:
+def check_tokens(name: str, tokenized: list[Tokens], vocabulary: int) -> None:
     """Refuse what the model cannot read at all."""
     if all((tokens.words == SPECIAL).all() for tokens in tokenized):
         raise InputError(f"The tokenizer of {name} finds no text in the corpus. Check the two.")
-    if (highest := max(tokens.ids.max(initial=0) for tokens in tokenized)) >= model.vocabulary:
+    if (highest := max(tokens.ids.max(initial=0) for tokens in tokenized)) >= vocabulary:
         raise InputError(
             f"The tokenizer of {name} gives the token id {highest}, but the model has only "
-            f"{model.vocabulary} tokens. Check that the two belong together."
+            f"{vocabulary} tokens. Check that the two belong together."
         )
 
 
-def report_tokens(name: str, tokenized: list[Tokens], items: Items, model: Outline) -> None:
+def report_tokens(name: str, tokenized: list[Tokens], items: Items, tokenizer: Any) -> None:
     """Tell the user of text that the model does not see."""
-    if model.has_offsets:
+    if tokenizer.is_fast:
         contexts = items.words_in(items.contexts)
         lost = [
             (row, word)
@@ -108,7 +108,7 @@ def report_tokens(name: str, tokenized: list[Tokens], items: Items, model: Outli
                 f"({some_of(words, 3)}), in {name_contexts(items, rows)}."
             )
     ids = np.concatenate([tokens.ids[tokens.words != SPECIAL] for tokens in tokenized])
-    if (share := np.mean(ids == model.unknown_token)) > _MANY_UNKNOWN:
+    if (share := np.mean(ids == tokenizer.unk_token_id)) > _MANY_UNKNOWN:
         notify(f"{share:.0%} of the tokens are unknown to {name}. Is it made for this language?")
 
 
@@ -140,3 +140,19 @@ def fit_window(
         special = tokenized[row].words == SPECIAL
         fitted[row] = tokenized[row].take(special | (np.cumsum(~special) <= window - special.sum()))
     return fitted, [items.ids[row] for row in rows]
+
+
+def after_start(start: list[int], tokens: Tokens) -> Tokens:
+    """Put the start in front. It belongs to no word, so it is never pooled or cut off."""
+    if not start:
+        return tokens
+
+    def after(front: list[int], array: NDArray[np.int32]) -> NDArray[np.int32]:
+        return np.concatenate([front, array], dtype=np.int32)
+
+    (ids, types), special = tokens.arrays, [SPECIAL] * len(start)
+    return Tokens(
+        (after(start, ids), after([0] * len(start), types)),
+        after(special, tokens.words),
+        after(special, tokens.first_words),
+    )

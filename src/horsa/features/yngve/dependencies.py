@@ -12,8 +12,8 @@ import numpy as np
 
 from horsa.features.feature import Unavailable
 from horsa.features.words import plain
-from horsa.runtime.cache import Arrays, Cache, fingerprint
-from horsa.runtime.work import Progress, run_cached, run_here
+from horsa.runtime.cache import Arrays, fingerprint
+from horsa.runtime.work import Work
 
 MODEL = "en_core_web_sm"
 BLOCK_SENTENCES = 256
@@ -46,23 +46,14 @@ def parser_version() -> str:
         raise Unavailable(f"no parser is installed. {_REMEDY}") from None
 
 
-def parse(
-    texts: Sequence[str], *, cache: bool, progress: Progress
-) -> Iterator[tuple[int, list[Token]]]:
+def parse(texts: Sequence[str], work: Work) -> Iterator[tuple[int, list[Token]]]:
     """Yield the number and the parse of each text, in any order."""
     starts = range(0, len(texts), BLOCK_SENTENCES)
     blocks = [texts[start : start + BLOCK_SENTENCES] for start in starts]
     # The first part changes whenever _parse_block comes to store something else for a text.
     parser = ("dependencies 2", MODEL, parser_version(), metadata.version("spacy"))
-    for number, stored in run_cached(
-        _parse_block,
-        blocks,
-        [fingerprint(parser, block) for block in blocks],
-        cache=Cache("blocks") if cache else None,
-        runner=run_here,
-        stage="Parsing",
-        progress=progress,
-    ):
+    keys = [fingerprint(parser, block) for block in blocks]
+    for number, stored in work.here().named("Parsing").run(_parse_block, blocks, keys, "blocks"):
         tokens = list(map(Token, *(stored[field].tolist() for field in Token._fields)))
         end = 0
         for row, length in enumerate(stored["lengths"].tolist(), start=starts[number]):

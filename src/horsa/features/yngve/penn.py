@@ -6,10 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from importlib import import_module
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
 
 from horsa.errors import InputError, notify, some_of
 from horsa.features.words import letters
@@ -46,17 +44,8 @@ def read_trees(path: Path) -> list[PennTree]:
 
 def parse_trees(text: str, source: str) -> list[PennTree]:
     """Return the trees of a text. `source` names it in errors."""
-    # These are slow to import, and needed only for --trees.
-    from unittest.mock import patch
-
-    import nltk
-
-    # NLTK's own limit protects its recursive methods, none of which is called here.
-    with patch.object(
-        import_module("nltk.tree.tree"), "MAX_TREE_DEPTH", MAX_TREE_DEPTH + 1, create=True
-    ):
-        texts = _with_their_punctuation(_tree_texts(text, source))
-        return [_flattened(nltk.Tree.fromstring(tree), line) for line, tree in texts]
+    trees = _with_their_punctuation(_tree_texts(text, source))
+    return [_flattened(tree.split(" "), line) for line, tree in trees]
 
 
 def _with_their_punctuation(trees: Iterator[tuple[int, int, str]]) -> Iterator[tuple[int, str]]:
@@ -70,7 +59,7 @@ def _with_their_punctuation(trees: Iterator[tuple[int, int, str]]) -> Iterator[t
         last_line = end
     for line in lines:
         if len(line) > 1 and sum(not _is_punctuation(text) for _, text in line) <= 1:
-            yield line[0][0], f"(VROOT {' '.join(text for _, text in line)})"
+            yield line[0][0], f"( VROOT {' '.join(text for _, text in line)} )"
         else:
             yield from line
 
@@ -81,7 +70,7 @@ def _is_punctuation(tree: str) -> bool:
 
 
 def _tree_texts(text: str, source: str) -> Iterator[tuple[int, int, str]]:
-    """Yield each tree's first and last line and its text. NLTK reads one, and knows no lines."""
+    """Yield each tree's first and last line, and its tokens joined by spaces."""
     tokens: list[str] = []
     depth = start = 0
     for number, line in enumerate(text.split("\n"), start=1):
@@ -114,17 +103,23 @@ def _tree_texts(text: str, source: str) -> Iterator[tuple[int, int, str]]:
         )
 
 
-def _flattened(root: Any, line: int) -> PennTree:
-    tree, waiting = PennTree([], [], line), [(root, NO_PARENT, "")]
-    while waiting:
-        part, parent, tag = waiting.pop()
-        node = len(tree.parents)
-        tree.parents.append(parent)
-        if not isinstance(part, str):
-            waiting += [(child, node, part.label()) for child in reversed(part)]
-        elif tag != "-NONE-":
-            word = _ESCAPED_BRACKET.sub(lambda name: _BRACKETS[name[0].upper()], part)
-            tree.leaves.append(Leaf(node, word, tag))
+def _flattened(tokens: list[str], line: int) -> PennTree:
+    """The tokens' brackets balance. What follows an opening one, if no bracket, is its label."""
+    tree, opened = PennTree([], [], line), [(NO_PARENT, "")]
+    for before, token in pairwise(["", *tokens]):
+        node, (parent, tag) = len(tree.parents), opened[-1]
+        if token == "(":
+            tree.parents.append(parent)
+            opened.append((node, ""))
+        elif token == ")":
+            opened.pop()
+        elif before == "(":
+            opened[-1] = parent, token
+        else:
+            tree.parents.append(parent)
+            if tag != "-NONE-":
+                word = _ESCAPED_BRACKET.sub(lambda name: _BRACKETS[name[0].upper()], token)
+                tree.leaves.append(Leaf(node, word, tag))
     return _without_positions(tree)
 
 

@@ -73,7 +73,7 @@ def _from_parser(sentences: Sequence[Sequence[str]], language: str, work: Work) 
         )
     parser = f"{dependencies.MODEL} {dependencies.parser_version()}"
     texts = list(map(" ".join, sentences))
-    parses = dependencies.parse(texts, cache=work.cache, progress=work.progress)
+    parses = dependencies.parse(texts, work)
     source = f"spaCy's dependency parse ({parser}), projected to phrase structure"
     trees = ((row, [project(tokens)]) for row, tokens in parses)
     return trees, {"method": "projection", "source": source}

@@ -7,14 +7,10 @@ import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import processors
 
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.surprisal import open_surprisal
 from horsa.errors import HorsaWarning, InputError
-from horsa.features.options import FeatureOptions
-from horsa.features.plan import make_plan
-from horsa.features.surprisal import SurprisalModel
 from horsa.runtime.work import Work
-from tests.encoders.support import TEXTS, make_tokenizer, save_model
+from horsa.study.surprisal import Surprisal
+from tests.encoders.support import TEXTS, asked, bits, make_tokenizer, never, save_model
 from tests.features.helpers import make_corpus
 
 LEADING = {"word_boundary": "leading"}
@@ -22,16 +18,11 @@ LEADING = {"word_boundary": "leading"}
 
 def prepared(spec, texts=TEXTS, unit="sentence", **options):
     items = make_corpus(list(texts)).items(unit, context="none")
-    model = SurprisalModel.named(str(spec), items, EncodingOptions(**options))
-    return make_plan(items, [], FeatureOptions(features="none"), model)
+    return Surprisal(str(spec), True, asked(spec, items, **options), items)
 
 
-def computed(plan, **work):
-    return plan.compute(Work(**{"cache": False, **work}))["surprisal"]
-
-
-def never(job, pieces):
-    raise AssertionError(f"{len(pieces)} pieces were not in the cache")
+def computed(surprisal, **work):
+    return surprisal.column(Work(**{"cache": False, **work}))
 
 
 def bits_by_definition(spec, texts, start=()):
@@ -94,9 +85,7 @@ def test_words_that_were_not_read_are_left_out_not_zero(tmp_path):
     with pytest.warns(HorsaWarning, match="no token for 1 word"):
         surprisal = prepared(folder, texts)
 
-    model = open_surprisal(str(folder), surprisal.items, EncodingOptions())
-
-    (gap, long), feature = np.split(model.bits(Work(cache=False)), [3]), computed(surprisal)
+    (gap, long), feature = np.split(bits(surprisal.readout), [3]), computed(surprisal)
 
     assert (np.isnan(gap).tolist(), np.isnan(long).tolist()) == ([0, 1, 0], [0] * 7)
     np.testing.assert_allclose(feature.values, [gap[[0, 2]].mean(), long.mean()])

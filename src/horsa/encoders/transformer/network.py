@@ -1,21 +1,40 @@
 """Building a checkpoint's network, with every weight that matters accounted for."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 import transformers
 
 from horsa.encoders.devices import is_out_of_memory
-from horsa.encoders.transformer.checkpoint import Checkpoint, hub_refusal
-from horsa.encoders.transformer.gelu import quicken_gelu
-from horsa.encoders.transformer.loaded import LoadedCheckpoint
-from horsa.encoders.transformer.precision import cast, end_in_float32, refuse_quantized
-from horsa.encoders.transformer.products import use_onednn
-from horsa.encoders.transformer.recipe import Recipe
+from horsa.encoders.transformer.checkpoint import (
+    Checkpoint,
+    LoadedCheckpoint,
+    hub_refusal,
+    refuse_quantized,
+)
 from horsa.errors import InputError, some_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Everything that decides which network is built."""
+
+    checkpoint: Checkpoint
+    dtype: str
+    untrained_seed: int | None = None
+    with_head: bool = False  # the head that predicts the next token
+
+    @property
+    def key(self) -> list[Any] | None:
+        """What tells the network from others in the cache, head or no head."""
+        checkpoint = self.checkpoint
+        if isinstance(checkpoint, LoadedCheckpoint):
+            return None
+        return [checkpoint.revision, checkpoint.trust_remote_code, self.untrained_seed, self.dtype]
 
 
 @contextmanager
@@ -98,15 +117,13 @@ def build(recipe: Recipe, device: str) -> tuple[Any, list[str]]:
             if weights[name].is_floating_point():
                 weights[name].fill_(torch.nan)
     model.config.use_cache = False  # nothing is generated, so keys and values need not be kept
-    if device == "cpu":
-        quicken_gelu(model)
     network = text_part(model, recipe).eval().requires_grad_(False).to(device)
     if dtype != torch.float32:
         trained = recipe.untrained_seed is None
-        end_in_float32(
+        _end_in_float32(
             network, trial_input(device), checkpoint.originals if trained else lambda _: ()
         )
-    return use_onednn(network), missing
+    return network, missing
 
 
 def check_finite(recipe: Recipe, outputs: Any, missing: list[str]) -> None:
@@ -188,3 +205,54 @@ def text_part(model: Any, recipe: Recipe) -> Any:
     if model.config.is_encoder_decoder or _is_like_t5(model.config):
         model = model.get_encoder()
     return getattr(model, "text_model", model)  # CLIP and its kin
+
+
+#: From some shapes to a checkpoint's weights of those shapes, as it holds them.
+Originals = Callable[[Collection[tuple[int, ...]]], Iterable[Any]]
+
+
+def cast(model: Any, dtype: Any) -> None:
+    for weight in model.parameters():  # not the buffers: rotary positions need float32
+        if weight.is_floating_point():
+            weight.data = weight.data.to(dtype)
+
+
+def _end_in_float32(network: Any, trial: Any, originals: Originals) -> None:
+    """Widen the final norm and all that follows it, with the digits that loading rounded off.
+
+    GPT-2's logits lie near −100, where bfloat16 has steps of 0.5.
+    """
+    widened = []
+    for module in from_final_norm(network, trial):
+        module.register_forward_pre_hook(_widen_inputs)
+        for name, weight in list(module.named_parameters()):
+            # A new parameter, since the head may share its weights with the embeddings.
+            setattr(module, name, torch.nn.Parameter(weight.float(), requires_grad=False))
+            widened.append(getattr(module, name))
+    # Found by value, since transformers renames weights as it loads them.
+    for original in originals({tuple(weight.shape) for weight in widened}):
+        rounded = original.bfloat16().to(trial.device)
+        for weight in widened:
+            if weight.shape == rounded.shape and (weight == rounded).all():
+                weight.copy_(original)
+
+
+def from_final_norm(network: Any, trial: Any) -> list[Any]:
+    """Return the final norm and the modules that follow it, in their order."""
+    called: list[Any] = []
+    with ExitStack() as hooks, torch.no_grad():
+        for module in network.modules():
+            if not any(module.children()):
+                hooks.enter_context(module.register_forward_pre_hook(lambda m, _: called.append(m)))
+        network(input_ids=trial, attention_mask=torch.ones_like(trial))
+    body = set(getattr(network, "base_model", network).modules())
+    norms = [n for n, one in enumerate(called) if one in body and "Norm" in type(one).__name__]
+    # ALBERT's last norm is also that of every block before it.
+    if not norms or called.count(called[norms[-1]]) > 1:
+        return []
+    before = set(called[: norms[-1]])
+    return [one for one in dict.fromkeys(called[norms[-1] :]) if one not in before]
+
+
+def _widen_inputs(module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(x.float() if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs)

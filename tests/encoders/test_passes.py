@@ -1,0 +1,201 @@
+"""Work that is done once: for each window, and for all the readouts of a network."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from torch.nn.functional import cross_entropy
+
+import horsa
+from horsa.encoders.open import open_model
+from horsa.encoders.options import EncodingOptions
+from horsa.encoders.readouts import READOUTS, Readout
+from horsa.encoders.transformer.network import from_final_norm
+from horsa.errors import HorsaWarning, collect_notices
+from horsa.runtime.work import Work, run_here
+from tests.encoders.support import (
+    TEXTS,
+    arrays,
+    asked,
+    bits,
+    corpus_of,
+    never,
+    opened,
+    passages_of,
+    save_model,
+)
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+class Reading:
+    """A runner that counts the windows, and can be stopped after some batches."""
+
+    def __init__(self, batches=None):
+        self.windows, self.batches = 0, batches
+
+    def __call__(self, job, pieces):
+        for done, (number, outputs) in enumerate(run_here(job, pieces)):
+            if done == self.batches:
+                raise KeyboardInterrupt
+            self.windows += len(pieces[number]["tokens"][0])
+            yield number, outputs
+
+
+def sentences(count):
+    rng, words = np.random.default_rng(0), ["dog", "cat", "saw", "the", "long", "day", "night"]
+    texts = (" ".join(rng.choice(words, rng.integers(3, 8))) for _ in range(2 * count))
+    return list(dict.fromkeys(texts))[:count]
+
+
+@pytest.fixture(params=["bert", "elmo", "surprisal"])
+def outputs(request):
+    """A function from sentences to an array with a row for each."""
+    folder = request.getfixturevalue(request.param.replace("surprisal", "gpt"))
+
+    def find(texts, **work):
+        if request.param != "surprisal":
+            return np.hstack(arrays(opened(folder, corpus_of(texts)), **work))
+        items = corpus_of(texts).items()
+        found = bits(asked(folder, items), **{"cache": True, **work})
+        return np.add.reduceat(found, items.spans[:, 0])
+
+    return find
+
+
+def test_ten_more_sentences_are_ten_to_encode(outputs):
+    texts, runner = sentences(60), Reading()
+    before = outputs(texts[10:])
+
+    found = outputs(texts, runner=runner)
+
+    assert runner.windows == 10
+    np.testing.assert_array_equal(found[10:], before)
+    np.testing.assert_allclose(found, outputs(texts, cache=False), rtol=1e-5, atol=1e-5)
+    np.testing.assert_array_equal(outputs(texts[::-3], runner=never), found[::-3])
+
+
+def test_a_grown_corpus_resumes_with_the_same_bits(outputs, empty_cache, tmp_path):
+    texts = sentences(60)
+    outputs(texts[30:])
+    shutil.copytree(empty_cache, tmp_path / "before")
+    unbroken = outputs(texts)
+    shutil.rmtree(empty_cache)
+    shutil.copytree(tmp_path / "before", empty_cache)
+
+    with pytest.raises(KeyboardInterrupt):
+        outputs(texts, runner=Reading(batches=1))
+
+    np.testing.assert_array_equal(outputs(texts), unbroken)
+
+
+def test_a_damaged_entry_of_another_corpus_is_reported_once(bert, empty_cache):
+    texts = sentences(60)
+    expected = np.array(arrays(opened(bert, corpus_of(texts))))[:, ::2]
+    entry = max(empty_cache.rglob("*.npz"), key=lambda path: path.stat().st_size)
+    data = bytearray(entry.read_bytes())
+    data[len(data) // 2] ^= 1
+    entry.write_bytes(data)
+    half = opened(bert, corpus_of(texts[::2]))
+
+    with pytest.warns(HorsaWarning, match="damaged"):
+        np.testing.assert_allclose(arrays(half), expected, atol=1e-5)
+    with collect_notices() as notices:
+        arrays(half, runner=never)
+    assert notices == []
+
+
+def both(folder, items, options, *, together, vectors_first=False, cache=True, **work):
+    model = open_model("M", folder, items, EncodingOptions(**options))
+    surprisal = model.ask("surprisal") if together else asked(folder, items, **options)
+    if vectors_first:
+        return arrays(model, cache=cache, **work), bits(surprisal, cache=cache, **work)
+    found = bits(surprisal, cache=cache, **work)
+    return arrays(model, cache=cache, **work), found
+
+
+@pytest.mark.parametrize(("cache", "vectors_first"), [(False, False), (True, True)])
+@pytest.mark.parametrize(
+    ("architecture", "unit", "context", "settings"),
+    [
+        ("gpt2", "sentence", "none", {}),
+        ("gpt2", "word", "passage", {"layers": "0,2"}),
+        ("llama", "sentence", "passage", {"pooling": "word-mean"}),
+        ("gemma2", "word", "none", {}),
+    ],
+)
+def test_one_pass_gives_the_bits_of_two(
+    tmp_path, architecture, unit, context, settings, cache, vectors_first
+):
+    folder = save_model(tmp_path / "model", architecture, max_position_embeddings=40)
+    corpus = passages_of([sentences(12), TEXTS[:5]])
+    given = folder, corpus.items(unit, context=context), settings
+    once, twice = Reading(), Reading()
+    expected = both(*given, together=False, cache=False, runner=twice)
+
+    found = both(*given, together=True, vectors_first=vectors_first, cache=cache, runner=once)
+
+    assert 2 * once.windows == twice.windows
+    np.testing.assert_equal(found, expected)
+    if cache:
+        np.testing.assert_equal(both(*given, together=False, runner=never), expected)
+
+
+@pytest.mark.parametrize("start_token", [True, False])
+def test_a_shared_pass_resumes_and_shares_only_equal_inputs(gpt, start_token):
+    corpus = corpus_of(sentences(20))
+    given = gpt, corpus.items(), {"start_token": start_token}
+    with pytest.raises(KeyboardInterrupt):
+        both(*given, together=True, runner=Reading(batches=2))
+
+    found = both(*given, together=True)
+
+    np.testing.assert_equal(found, both(*given, together=False, cache=False))
+
+
+def test_further_readouts_are_a_function_and_a_line_and_change_no_other(gpt, monkeypatch):
+    """Neither is part of horsa. Between them they take all that a pass offers."""
+
+    def lens(forward, settings, targets, wanted):
+        norm = from_final_norm(forward.network, forward.arguments["input_ids"][:1, :1])[0]
+        ((_, tiles),) = forward.head(norm(forward.states[settings.layers[0]][wanted]))
+        logits = torch.cat(list(tiles), dim=1)
+        return {"own": cross_entropy(logits, targets[wanted].long(), reduction="none").numpy()}
+
+    def attention(forward, settings, targets, wanted):
+        forward.network.set_attn_implementation("eager")
+        weights = forward.network(**forward.arguments, output_attentions=True).attentions[-1]
+        forward.network.set_attn_implementation("sdpa")
+        return {"own": weights[..., 0].mean(dim=1)[wanted].numpy()}
+
+    def shares(found, tokens, settings):
+        return {"value": found["own"][:-1]}
+
+    monkeypatch.setitem(READOUTS, "lens", Readout(lens, shares, of_layers=True))
+    monkeypatch.setitem(READOUTS, "attention", Readout(attention, shares))
+    corpus, runner = corpus_of(TEXTS[1:2]), Reading()
+    model = opened(gpt, corpus, layers="2")
+    further, surprisal = [model.ask("lens"), model.ask("attention")], model.ask("surprisal")
+
+    found = [one.compute(Work(runner=runner))["value"].sum() for one in further]
+
+    network = transformers.AutoModelForCausalLM.from_pretrained(gpt, attn_implementation="eager")
+    ids = torch.tensor([0, *transformers.AutoTokenizer.from_pretrained(gpt).encode(TEXTS[1])])
+    with torch.no_grad():
+        out = network(ids[None, :-1], output_hidden_states=True, output_attentions=True)
+        logits = network.lm_head(network.transformer.ln_f(out.hidden_states[2][0]))
+    nats, first = cross_entropy(logits, ids[1:], reduction="sum"), out.attentions[-1][0, ..., 0]
+    np.testing.assert_allclose(found, [nats, first.mean(dim=0).sum()], rtol=1e-5)
+    assert runner.windows == 1
+    np.testing.assert_equal(
+        (arrays(model, runner=never), bits(surprisal, runner=never)),
+        both(gpt, corpus.items(), {"layers": "2"}, together=False, cache=False),
+    )
+
+
+def test_without_the_cache_nothing_is_written(bert, empty_cache):
+    horsa.encode(list(TEXTS), bert, cache=False)
+
+    assert not empty_cache.exists()
