@@ -2,18 +2,20 @@
 
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from horsa.report import explorer
+from horsa.report.run import RunReport
 from horsa.result.conclusion.run import conclude_run
 from horsa.result.observations import Covariates, Observations
 from horsa.result.record import no_rows
 from horsa.result.run import RunProvenance
 from horsa.runtime.work import silent
 from horsa.settings import Settings
-from horsa.study.results import Result
+from horsa.study.results import Comparison, Result
 from horsa.study.third_order import third_order
 
 MEASURES = ("total_fixation", "first_pass", "total_fixation_sum", "first_pass_sum")
@@ -215,3 +217,13 @@ def shaped(shape):
 
 def page_data(record):
     return explorer.page_data(record, conclude_run(record))
+
+
+@cache
+def stored_comparison():
+    return Comparison.load(Path(__file__).parents[1] / "result" / "comparison-2" / "comparison")
+
+
+@cache
+def reported(shape):
+    return RunReport(shaped(shape))

@@ -17,7 +17,10 @@ def values(line):
     return [one.value for one in line.estimates]
 
 
-@pytest.mark.parametrize(("unit", "name"), [("sentence", "G1-G2"), ("word", "G1-G2 at lag 1")])
+@pytest.mark.parametrize(
+    ("unit", "name"),
+    [pytest.param("sentence", "G1-G2", marks=pytest.mark.slow), ("word", "G1-G2 at lag 1")],
+)
 def test_the_picture_sets_the_finding_beside_its_baseline_and_surprisal(unit, name):
     record = with_a_link(unit)
     finding, baseline = record.findings.iloc[0], record.baselines.iloc[0]

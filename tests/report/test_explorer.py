@@ -45,6 +45,7 @@ def test_excluded_sentences_are_neighbours_but_not_points():
     assert_faithful(shaped("excluded"), sentences)
 
 
+@pytest.mark.slow
 def test_a_result_over_the_budget_is_sampled_and_says_so(monkeypatch):
     monkeypatch.setattr(explorer, "BUDGET_BYTES", 150_000)
     record = make_record(n=2000, models=(("B", 3),), features=())
@@ -55,6 +56,7 @@ def test_a_result_over_the_budget_is_sampled_and_says_so(monkeypatch):
     assert RunReport(record).page() == RunReport(record).page()
 
 
+@pytest.mark.slow
 def test_the_papers_size_is_whole_and_under_15_mb():
     record = make_record(n=2368, models=(("E", 3), ("B", 24)), controls=("none",))
     page = RunReport(record).page()

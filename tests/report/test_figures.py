@@ -53,6 +53,7 @@ def test_the_bytes_depend_on_the_result_alone(tmp_path):
         assert path.read_bytes() == (tmp_path / "second" / path.name).read_bytes()
 
 
+@pytest.mark.slow
 def test_long_labels_fit_and_those_the_font_lacks_get_one_notice(tmp_path):
     record = make_record(models=(("模型", 1), ("paraphrase_multilingual_MiniLM_L12_v2_", 1)))
     with pytest.warns(HorsaWarning, match="lacks some characters") as caught:

@@ -12,9 +12,10 @@ from tests.report.browser import (
     LAPTOP,
     PHONE,
     cell_position,
+    opened,
     point_position,
 )
-from tests.report.records import HOSTILE, SHAPES, make_record, page_data, shaped
+from tests.report.records import HOSTILE, SHAPES, make_record, page_data, shaped, stored_comparison
 
 
 def listed(page, name):
@@ -183,3 +184,14 @@ def test_without_scripts_the_verdict_and_table_remain(show):
         assert "E3-B6" in page.inner_text("#table1")
         assert page.locator("#explorer noscript p").is_visible()
         assert page.locator("#answer table").is_visible()
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_a_comparison_opens_with_its_answer_too(viewport, browser, tmp_path):
+    stored_comparison().save(tmp_path)
+    with opened(browser, tmp_path / "report.html", viewport) as page:
+        sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
+        assert sections == ["answer", "verdict", "pooled", "corpora", "methods"]
+        assert stored_comparison().verdict.startswith(page.inner_text(".headline"))
+        assert page.locator(".forest").evaluate("image => image.naturalWidth") > 0
+        assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]

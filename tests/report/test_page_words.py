@@ -148,6 +148,7 @@ def test_a_sample_keeps_stretches_whole_and_lags_right(show, monkeypatch):
         np.testing.assert_allclose(points(page), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_words_keep_to_the_budget(monkeypatch):
     monkeypatch.setattr(explorer, "BUDGET_BYTES", 150_000)
     data = page_data(make_study(passages=50, readers=0, controls=["none"]))

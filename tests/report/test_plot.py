@@ -109,6 +109,7 @@ def test_without_axes_it_makes_a_pyplot_figure():
     plt.close(figure)
 
 
+@pytest.mark.slow
 def test_importing_the_report_does_not_import_matplotlib():
     modules = "horsa.report.plot, horsa.report.run, horsa.report.comparison"
     code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"

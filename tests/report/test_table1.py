@@ -7,14 +7,20 @@ from rich.console import Console
 from scipy.stats import spearmanr
 
 from horsa.report.run import RunReport
-from horsa.report.table1 import table1, table1_latex, table1_terminal
+from horsa.report.table1 import lay_out, table1, table1_latex, table1_terminal
+from horsa.result.conclusion.statements import ANSWER, Conclusion, say
 from tests.report.records import MEASURES, SHAPES, make_record, shaped
+
+
+def laid_out(record):
+    """The table alone: the conclusion's cautions are tested with the conclusion."""
+    return lay_out(record, Conclusion(statements=(say(ANSWER, "Nothing."),)))
 
 
 def printed(record):
     console = Console(width=80, color_system=None)
     with console.capture() as captured:
-        console.print(table1_terminal(RunReport(record).layout))
+        console.print(table1_terminal(laid_out(record)))
     return captured.get()
 
 
@@ -73,7 +79,7 @@ def test_marks_use_the_threshold_of_the_findings(p, marked):
     tests = dict.fromkeys(record.correlations.filter(regex="p_bonferroni|p_maxstat"), p)
     record = replace(record, correlations=record.correlations.assign(**tests))
     assert bool(re.search(r"\d[*†]", printed(record))) == marked
-    assert ("rlap" in table1_latex(RunReport(record).layout)) == marked
+    assert ("rlap" in table1_latex(laid_out(record))) == marked
 
 
 def test_last_layers_go_by_number_and_cover_every_two_models():
@@ -139,8 +145,9 @@ def test_pairs_that_hold_the_reading_times_are_called_circular():
         **record.manifest["models"],
         "fmri": record.manifest["models"]["fmri"] | {"circular": True},
     }
-    assert "circular" in printed(replace(record, manifest={**record.manifest, "models": models}))
-    assert "circular" not in printed(record)
+    circular = replace(record, manifest={**record.manifest, "models": models})
+    assert "circular" in " ".join(RunReport(circular).layout.notes)
+    assert "circular" not in " ".join(RunReport(record).layout.notes)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -157,7 +164,7 @@ def test_it_fits_80_columns_with_nothing_cut(shape):
 
 def test_hostile_names_stay_text():
     record = shaped("hostile")
-    text, latex = printed(record), table1_latex(RunReport(record).layout)
+    text, latex = printed(record), table1_latex(laid_out(record))
     assert "$\\frac{<i>$[b]2-=A&_%" in text
     assert "[red]\\x1b" in text
     assert "\x1b" not in text + latex
@@ -166,7 +173,7 @@ def test_hostile_names_stay_text():
 
 @pytest.mark.parametrize("shape", ["full", "hostile", "no pair", "one pair", "undefined"])
 def test_latex_is_ascii_and_every_row_fills_its_columns(shape):
-    latex = table1_latex(RunReport(shaped(shape)).layout)
+    latex = table1_latex(laid_out(shaped(shape)))
     assert latex.isascii()
     tables = re.findall(r"\\begin\{tabular\}\{([lr]+)(.*?)\\end\{tabular\}", latex, re.DOTALL)
     assert tables
@@ -181,4 +188,4 @@ def test_a_result_without_predictors_says_so():
     assert table1(record).empty
     assert list(table1(record)) == list(table1(shaped("full")))
     assert "Table 1 is empty" in printed(record)
-    assert table1_latex(RunReport(record).layout) == ""
+    assert table1_latex(laid_out(record)) == ""

@@ -9,38 +9,54 @@ from rich.console import Console
 
 import horsa
 from horsa.cli.main import main
+from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
 from horsa.report.terminal import print_brief, print_in_full
 from horsa.report.text import printable
 from horsa.result.conclusion.run import conclude_run
 from horsa.result.conclusion.wording import signed
-from tests.report.records import SHAPES, make_record, shaped
+from tests.report.records import SHAPES, make_record, reported, shaped, stored_comparison
 from tests.studies import vectors, word_table
 
 
-def printed(result, *, verbose=False):
+def printed(report, *, verbose=False):
     console = Console(file=io.StringIO(), width=80)
-    (print_in_full if verbose else print_brief)(console, RunReport(result), Path("out"))
+    (print_in_full if verbose else print_brief)(console, report, Path("out"))
     return console.file.getvalue()
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_result_fits_one_screen_and_starts_with_its_answer(shape):
-    text = printed(shaped(shape))
+    text = printed(reported(shape))
 
     assert len(text.splitlines()) <= 24
-    assert text.startswith(conclude_run(shaped(shape)).headline[:30])
+    assert text.startswith(reported(shape).conclusion.headline[:30])
     assert text.endswith("out/report.html\n")
-    whole = printed(shaped(shape), verbose=True)
+    whole = printed(reported(shape), verbose=True)
     assert "−0.00" not in text + whole
-    for one in conclude_run(shaped(shape)).statements:
+    for one in reported(shape).conclusion.statements:
         assert "".join(printable(one.text).split()) in "".join(whole.split())
+
+
+def test_a_comparisons_screen_has_its_finding_its_baseline_and_both_bounds():
+    comparison = stored_comparison()
+    (row,) = comparison.findings.itertuples()
+    baseline = comparison.baselines.set_index("predictor")["rho"][row.predictor]
+
+    text = printed(ComparisonReport(comparison))
+
+    assert len(text.splitlines()) <= 24
+    assert f"{signed(row.ci_low)} to {signed(row.ci_high)}" in text
+    assert f"baseline of {row.predictor} has {signed(baseline)}" in text
+    for bound in (row.bound, row.corrected_bound):
+        assert f"{np.ceil(100 * bound) / 100:.2f}" in text
+    assert "common effect" in printed(ComparisonReport(comparison), verbose=True)
 
 
 def test_a_row_is_its_measures_strongest_finding():
     result = shaped("full")
 
-    lines = printed(result).splitlines()
+    lines = printed(RunReport(result)).splitlines()
 
     for target, rows in result.findings.groupby("target"):
         best = rows.loc[rows["partial_rho"].abs().idxmax()]
@@ -48,7 +64,7 @@ def test_a_row_is_its_measures_strongest_finding():
         numbers = [signed(best[name]) for name in ("partial_rho", "ci_low", "ci_high")]
         assert line.replace(" to ", " ").split()[2:6] == [best["predictor"], *numbers]
     assert "Table 1." not in "".join(lines)
-    assert "Table 1." in printed(result, verbose=True)
+    assert "Table 1." in printed(RunReport(result), verbose=True)
 
 
 def test_many_measures_still_fit_and_the_rest_are_counted():
@@ -56,7 +72,7 @@ def test_many_measures_still_fit_and_the_rest_are_counted():
         measures=tuple(f"m{k}" for k in range(30)), features=(), models=(("B", 2),)
     )
 
-    text = printed(result)
+    text = printed(RunReport(result))
 
     assert len(text.splitlines()) <= 24
     assert "26 more" in text
@@ -67,7 +83,7 @@ def test_doubts_about_the_corpus_stand_beside_the_answer():
     corpus = result.manifest["corpus"] | {"doubts": ["No word has punctuation."]}
     doubted = replace(result, manifest=result.manifest | {"corpus": corpus})
 
-    assert "No word has punctuation." in printed(doubted)
+    assert "No word has punctuation." in printed(RunReport(doubted))
     assert "No word has punctuation." in doubted.verdict
 
 
@@ -76,7 +92,7 @@ def test_a_p_between_the_threshold_and_five_percent_is_explained(p, is_said):
     result = shaped("full")
     result = replace(result, findings=result.findings.assign(p=p, alpha=0.025))
 
-    assert ("p must fall below 0.025" in printed(result)) == is_said
+    assert ("p must fall below 0.025" in printed(RunReport(result))) == is_said
 
 
 def test_a_link_that_barely_holds_is_not_rounded_to_its_threshold():
@@ -95,7 +111,9 @@ def test_the_confound_is_that_of_the_pair_whose_correlation_is_given():
     plain = own.loc[own["rho"].abs().idxmax()]
     shares = np.where(rows["predictor"] == plain["predictor"], 0.85, 0.05)
 
-    text = " ".join(printed(replace(result, correlations=rows.assign(r2_length=shares))).split())
+    text = " ".join(
+        printed(RunReport(replace(result, correlations=rows.assign(r2_length=shares)))).split()
+    )
 
     length = "sentence length explains 85% of that pair's agreement (5% of the median"
     assert f"reaches {signed(plain['rho'])}, but {length}" in text
@@ -116,7 +134,7 @@ def test_a_provisional_link_is_a_success_that_names_its_lacking_guard(tmp_path, 
 
     (row,) = json.loads(capsys.readouterr().out)["findings"]
     assert (row["status"], row["reason"]) == ("provisional", "surprisal is not controlled")
-    text = " ".join(printed(horsa.load(tmp_path / "o")).split())
+    text = " ".join(printed(RunReport(horsa.load(tmp_path / "o"))).split())
     assert "provisional" in text.lower()
     assert row["reason"] in text
     assert "beyond the controls" not in text

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -8,12 +9,13 @@ import pytest
 import horsa
 from horsa.cli.output import print_json
 from horsa.inference.tables import COLUMNS
+from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
 from horsa.report.table1 import table1
-from horsa.result.conclusion.run import conclude_run
-from tests.report.records import HOSTILE, SHAPES, make_record, shaped
+from tests.report.records import HOSTILE, SHAPES, make_record, reported, shaped, stored_comparison
 
 CSV_VIEWS = ("sentences", "readings", "agreement", *COLUMNS)
+ODD_SHAPES = [shape for shape in SHAPES if shape not in ("full", "hostile")]
 
 
 def described(folder):
@@ -41,7 +43,9 @@ def test_the_folder_holds_only_what_applies_and_says_what_that_is(shape, expecte
 
 
 @pytest.mark.usefixtures("no_figures")
-@pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape != "hostile"])
+@pytest.mark.parametrize(
+    "shape", ["full", *(pytest.param(shape, marks=pytest.mark.slow) for shape in ODD_SHAPES)]
+)
 def test_csv_files_hold_the_tables(shape, tmp_path):
     record = shaped(shape)
     RunReport(record).write(tmp_path)
@@ -73,6 +77,7 @@ def test_a_model_may_be_labelled_layer(tmp_path):
     assert list(pd.read_csv(tmp_path / "rsm.csv", index_col=0).index) == ["layer", "other"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_real_run_gives_the_same_views_after_loading(tmp_path):
     rng = np.random.default_rng(0)
@@ -87,6 +92,31 @@ def test_a_real_run_gives_the_same_views_after_loading(tmp_path):
     RunReport(loaded).write(tmp_path)
     for name in ("report.html", "table1.tex", "table1.csv", "sentences.csv", "rsm.csv"):
         assert (tmp_path / name).read_bytes() == (tmp_path / "saved" / name).read_bytes()
+
+
+def test_a_comparisons_folder_and_page_follow_the_same_rules(tmp_path):
+    comparison = stored_comparison()
+    replace(comparison, transfer=comparison.transfer[:0]).save(tmp_path)
+
+    assert names_in(tmp_path) == described(tmp_path)
+    assert {"figures", "pooled.tex", "baselines.csv"} <= names_in(tmp_path)
+    assert "transfer.csv" not in names_in(tmp_path)
+    report = ComparisonReport(comparison)
+    for html in (report.page(), report.notebook()):
+        parsed = Parsed(html)
+        assert "script" not in parsed.tags
+        assert "F1-F3, shuffled" in parsed.text
+        assert all(one.text in parsed.text for one in report.conclusion.statements)
+
+
+def test_where_nothing_was_pooled_there_is_no_table_or_figure(tmp_path):
+    comparison = stored_comparison()
+    findings = comparison.findings.assign(status="untested", reason="only one corpus has it")
+    replace(comparison, findings=findings).save(tmp_path)
+
+    assert names_in(tmp_path) == described(tmp_path)
+    assert not {"figures", "pooled.tex"} & names_in(tmp_path)
+    assert "only one corpus has it" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_json_has_the_conclusion_as_data(capsys):
@@ -106,7 +136,8 @@ def test_json_has_the_conclusion_as_data(capsys):
     assert {"headline", "sections", "status", "target", "direction", "caveats"} < set(verdict)
     rows = record.findings[record.findings["target"] == verdict["target"]]
     assert abs(verdict["statements"][0]["numbers"]["rho"]) == rows["partial_rho"].abs().max()
-    assert all(one["text"] in record.verdict for one in verdict["statements"])
+    text = record.verdict
+    assert all(one["text"] in text for one in verdict["statements"])
 
 
 class Parsed(HTMLParser):
@@ -124,14 +155,13 @@ class Parsed(HTMLParser):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_notebook_shows_the_verdict_and_runs_nothing(shape):
-    record = shaped(shape)
-    parsed = Parsed(RunReport(record).notebook())
-    assert conclude_run(record).headline.replace("\x1b", "\\x1b") in parsed.text
+    parsed = Parsed(reported(shape).notebook())
+    assert reported(shape).conclusion.headline.replace("\x1b", "\\x1b") in parsed.text
     assert not parsed.tags & {"script", "img", "b", "i"}
     assert ("table" in parsed.tags) == (shape != "nothing")
 
 
 def test_hostile_names_stay_text_in_a_notebook():
-    text = Parsed(RunReport(shaped("hostile")).notebook()).text
+    text = Parsed(reported("hostile").notebook()).text
     assert HOSTILE[0] in text
     assert "$\\frac{<i>$[b]2-=A&_%" in text

@@ -22,7 +22,7 @@ from tests.inference.studies import (
     with_columns,
     with_items,
 )
-from tests.report.records import SHAPES, analysed, provenance, shaped
+from tests.report.records import SHAPES, analysed, provenance, reported, shaped
 
 
 def result_of(inputs, **options):
@@ -196,6 +196,7 @@ def test_nothing_is_ruled_out_while_a_measure_is_untested():
     assert conclude_run(result_of(inputs, equivalence=0.5)).status == "ruled_out"
     both = result_of(with_first_pass(inputs, 200.0), equivalence=0.5)
     assert conclude_run(both).status == "inconclusive"
+    assert "Any link with total fixation is negligible." in text_of(conclude_run(both))
     assert both.findings["reason"][1] in text_of(conclude_run(both))
 
 
@@ -265,7 +266,7 @@ def test_pairs_made_of_reading_times_are_not_judged():
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_of_result_gets_one_sentence_and_no_nan(shape):
-    found = conclude_run(shaped(shape))
+    found = reported(shape).conclusion
 
     assert found.headline.endswith(".")
     assert ". " not in found.headline

@@ -61,8 +61,16 @@ class Link:
 
     @classmethod
     def of_finding(cls, row: pd.Series, *, mixed: bool) -> Self:
-        values = row[["predictor", "lag", "partial_rho", "p", "ci_low", "ci_high"]]
-        return cls(*values, row["status"] in PASSING, mixed)  # type: ignore[call-arg]
+        return cls(
+            predictor=row["predictor"],
+            lag=row["lag"],
+            rho=row["partial_rho"],
+            p=row["p"],
+            low=row["ci_low"],
+            high=row["ci_high"],
+            significant=row["status"] in PASSING,
+            mixed=mixed,
+        )
 
     @property
     def name(self) -> str:
@@ -156,6 +164,10 @@ class Finding:
         return self.status != UNTESTED
 
     @property
+    def negligible(self) -> bool:
+        return bool((self.rows["status"] == RULED_OUT).all())
+
+    @property
     def standing(self) -> tuple[bool, ...]:
         """The finding with the highest standing leads the conclusion."""
         return self.status == HOLDS, self.passes, self.tested
@@ -197,8 +209,7 @@ def conclude(
     elif status == HOLDS:
         text = _claim(lead, direction)
     else:
-        negligible = all((one.rows["status"] == RULED_OUT).all() for one in found)
-        status = RULED_OUT if negligible else INCONCLUSIVE
+        status = RULED_OUT if all(one.negligible for one in found) else INCONCLUSIVE
         text = _absence(found, lead, status)
     text = opening + text
     if caveats:
@@ -331,6 +342,8 @@ def other_findings(found: list[Finding], lead: Finding) -> Iterator[Statement]:
     for one in shown:
         if one is not lead and one.status == HOLDS:
             yield say(FINDINGS, f"The link with {one.name} holds too, {one.direction(one.link)}.")
+        elif one.negligible and not all(other.negligible for other in found):
+            yield say(FINDINGS, f"Any link with {one.name} is negligible.")
     others = [
         (one, row)
         for one in found
