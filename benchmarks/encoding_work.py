@@ -8,6 +8,7 @@ import torch
 import transformers
 
 import horsa
+from horsa.encoders.checked import Request
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer.checkpoint import find_checkpoint
@@ -59,11 +60,8 @@ def one_pass(corpus, unit, clock, *, vectors=True):
 
     items, options = corpus.items(unit), EncodingOptions(device="cpu")
     model = vectors and open_model("G", CAUSAL, items, options)
-    ask = (
-        model.ask
-        if model
-        else open_predictor("G", find_checkpoint(CAUSAL, options), items, options)
-    )
+    request = Request(label="G", items=items, options=options)
+    ask = model.ask if model else open_predictor(find_checkpoint(CAUSAL, options), request)
     surprisal = ask("surprisal")
     work, start = Work(cache=False, runner=runner), clock()
     bits = surprisal.compute(work)["surprisal"]

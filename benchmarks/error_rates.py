@@ -24,6 +24,7 @@ import horsa
 from horsa.corpus.words import describe_words
 from horsa.data.layers import Vectors
 from horsa.data.variables import ItemTable
+from horsa.encoders.checked import Request
 from horsa.encoders.options import EncodingOptions
 from horsa.encoders.transformer.checkpoint import find_checkpoint
 from horsa.encoders.transformer.open import open_predictor
@@ -67,8 +68,8 @@ class Real:
         items = corpus.items(unit)
         words = describe_words(items.words[["word", "sentence_id", "position", "passage"]])
         words["zipf"] = [zipf_frequency(word, "en") for word in words["word"]]
-        options = EncodingOptions()
-        ask = open_predictor("S", find_checkpoint(surprisal, options), items, options)
+        request = Request(label="S", items=items, options=EncodingOptions())
+        ask = open_predictor(find_checkpoint(surprisal, request.options), request)
         bits = ask("surprisal").compute(Work())["surprisal"]
         layers = list(horsa.encode(corpus, model, unit=unit).values())
         return cls(result.inputs(), words.assign(surprisal=np.nan_to_num(bits)), layers[-2])

@@ -13,6 +13,7 @@ import transformers
 from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
 
 from horsa.corpus.corpus import Corpus
+from horsa.encoders.checked import Request
 from horsa.encoders.elmo.network import random_weights, read_architecture
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions, Model
@@ -64,8 +65,8 @@ def opened(spec, corpus=None, *, distance=None, unit="sentence", context=None, *
 
 def asked(spec, items, readout="surprisal", **options):
     """Ask a model for one readout of words, and for no vectors."""
-    options = EncodingOptions(**options)
-    return open_predictor("M", find_checkpoint(str(spec), options), items, options)(readout)
+    request = Request(label="M", items=items, options=EncodingOptions(**options))
+    return open_predictor(find_checkpoint(str(spec), request.options), request)(readout)
 
 
 def bits(readout, **work):

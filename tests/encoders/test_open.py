@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from horsa.encoders.open import open_model
 from horsa.encoders.options import (
     EncodingOptions,
     check_label,
@@ -13,7 +15,7 @@ from horsa.encoders.options import (
 )
 from horsa.encoders.windows import shuffled
 from horsa.errors import InputError
-from tests.encoders.support import TEXTS, corpus_of, opened
+from tests.encoders.support import TEXTS, asked, corpus_of, opened
 
 
 @pytest.mark.parametrize(
@@ -118,8 +120,34 @@ def test_shuffling_depends_on_the_seed_and_the_sentence_alone():
 
 def test_the_entry_points_import_no_heavy_library():
     code = (
-        "import sys, horsa.encoders.open, horsa.encoders.stored.open, horsa.study.surprisal;"
-        "print(*{'torch', 'transformers', 'sklearn', 'nltk', 'rsatoolbox'} & set(sys.modules))"
+        "import sys, horsa.encoders.open, horsa.features.plan, horsa.study.surprisal;"
+        "heavy = 'torch transformers sklearn nltk spacy wordfreq rsatoolbox'.split();"
+        "print(*set(heavy) & set(sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_without_text_only_a_model_that_reads_it_is_refused(gpt, elmo):
+    items = corpus_of().items()
+    items = replace(items, words=items.words[:0], spans=np.zeros_like(items.spans))
+
+    for spec in (gpt, elmo, "tfidf", lambda texts: np.eye(len(texts), 3)):
+        with pytest.raises(InputError, match="The model M reads text, but the items have none"):
+            open_model("M", spec, items, EncodingOptions())
+    with pytest.raises(InputError, match="reads text"):
+        asked(gpt, items)
+    with pytest.raises(InputError, match="M is a reading measure, so it needs a corpus"):
+        open_model("M", "reading:total_fixation", items, EncodingOptions())
+    assert open_model("M", np.eye(len(items), 3), items, EncodingOptions()).widths == (3,)
+
+
+def test_only_a_networks_layers_have_a_depth(bert):
+    common = {"model": "M", "distance": "correlation"}
+
+    assert opened(bert, layers="2").descriptors == [
+        {"name": "M2", "layer": 2, "depth": 3, "width": 16, **common}
+    ]
+    assert opened([np.eye(len(TEXTS), 3)] * 2).descriptors == [
+        {"name": f"M{layer}", "layer": layer, "width": 3, **common} for layer in (1, 2)
+    ]

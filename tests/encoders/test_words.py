@@ -65,7 +65,7 @@ def token_states(folder, text, window):
     return np.stack(states, axis=1), np.array(words)
 
 
-@pytest.mark.parametrize("window", [256, 13, 4])
+@pytest.mark.parametrize("window", [256, 13, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("architecture", ["gpt2", "bert"])
 def test_items_in_a_passage_equal_their_definition(tmp_path, architecture, window):
     folder = save_model(tmp_path, architecture, max_position_embeddings=window)

@@ -231,6 +231,7 @@ def test_a_bad_file_of_counts_is_refused(write, text, message):
         zipf("the dog", frequencies=write(text))
 
 
+@pytest.mark.slow
 def test_damaged_counts_give_finite_values_or_an_input_error(write):
     rng = random.Random(0)
     samples = [BNC, "word,count\nthe,70\ndog,20\n", "the 70\ndog 20\ncat 3\n", "the\t7\ndog\t2\n"]

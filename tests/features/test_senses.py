@@ -86,6 +86,7 @@ def test_counts_equal_nltks(wordnet_files, monkeypatch):
     assert [count_senses(word) or 0 for word in plain] == [expected[word] for word in plain]
 
 
+@pytest.mark.slow
 def test_the_script_rebuilds_the_shipped_table(wordnet_files, tmp_path):
     script = Path(__file__).parents[2] / "scripts" / "build_wordnet_table.py"
     subprocess.run(

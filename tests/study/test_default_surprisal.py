@@ -65,6 +65,7 @@ def with_column(name="surprisal"):
         ("none", True, ["first"], "en", "column"),
     ],
 )
+@pytest.mark.slow
 def test_the_sources_have_an_order(saved, asked, column, models, language, expected):
     result = run(
         with_column() if column else TABLE,
@@ -77,6 +78,7 @@ def test_the_sources_have_an_order(saved, asked, column, models, language, expec
     assert ("surprisal" in controls(result)) == bool(expected)
 
 
+@pytest.mark.slow
 def test_the_default_gives_what_naming_the_model_gives(saved):
     assert_same_tables(run(), run(surprisal=saved["english"]))
 
@@ -89,6 +91,7 @@ def test_it_is_not_computed_without_features_or_without_a_reading_time():
 
 @pytest.mark.parametrize("name", ["surprisal", "log_frequency"])
 @pytest.mark.parametrize("through", ["corpus", "covariates"])
+@pytest.mark.slow
 def test_an_own_column_is_a_feature_with_lags_even_without_features(name, through):
     table, options = with_column(name), {"unit": "word", "features": ["none"]}
     if through == "covariates":
@@ -103,6 +106,7 @@ def test_an_own_column_is_a_feature_with_lags_even_without_features(name, throug
 
 
 @pytest.mark.parametrize("unit", ["sentence", "word"])
+@pytest.mark.slow
 def test_a_named_model_replaces_the_own_column_for_good(saved, unit):
     options = {"unit": unit, "surprisal": saved["first"], "models": {"M": saved["masked"]}}
 
@@ -139,12 +143,14 @@ def test_a_sentence_too_long_for_it_does_not_stop_the_run(monkeypatch, tmp_path)
     assert run().manifest["features"]["surprisal"]["words_left_out"] == 0
 
 
+@pytest.mark.slow
 def test_the_settings_of_other_models_do_not_stop_it(saved):
     result = run(models={"M": saved["masked"]}, pooling="cls", layers="M2-3", start_token=False)
 
     assert result.sentences["surprisal"].equals(run().sentences["surprisal"])
 
 
+@pytest.mark.slow
 def test_a_model_of_the_run_gives_it_in_one_pass_and_again_from_the_study_file(
     saved, tmp_path, monkeypatch
 ):
@@ -164,6 +170,7 @@ def test_a_model_of_the_run_gives_it_in_one_pass_and_again_from_the_study_file(
 
 
 @pytest.mark.parametrize("surprisal", [None, "none"])
+@pytest.mark.slow
 def test_the_study_file_pins_the_source(saved, tmp_path, monkeypatch, surprisal):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "none").mkdir()
@@ -175,6 +182,7 @@ def test_the_study_file_pins_the_source(saved, tmp_path, monkeypatch, surprisal)
     assert_same_tables(horsa.run("study.toml"), first)
 
 
+@pytest.mark.slow
 def test_a_loaded_model_gives_it_too(saved, tmp_path):
     network = transformers.AutoModelForCausalLM.from_pretrained(saved["first"])
     models = {"G": (network, transformers.AutoTokenizer.from_pretrained(saved["first"]))}
@@ -188,9 +196,23 @@ def test_a_loaded_model_gives_it_too(saved, tmp_path):
     assert_same_tables(horsa.run(tmp_path / "study.toml", models), first)
 
 
+@pytest.mark.slow
 def test_several_corpora_get_the_same_model(saved):
     corpora = {"a": TABLE, "b": word_table(n=N, readers=3, seed=1)}
 
     pooled = horsa.run_corpora(corpora, ARRAYS, **QUICK)
 
     assert [source(result) for result in pooled.results.values()] == [saved["english"]] * 2
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_it_is_asked_of_a_model_of_the_run_before_the_one_pass(saved, monkeypatch, named):
+    built, build = [], forward.build
+    monkeypatch.setattr(forward, "build", lambda *given: built.append(given) or build(*given))
+
+    result = run(
+        models={"G": saved["first"]}, surprisal=saved["first"] if named else None, cache=False
+    )
+
+    assert (len(built), source(result)) == (1, saved["first"])
+    assert "surprisal" in controls(result)

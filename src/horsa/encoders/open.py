@@ -73,7 +73,6 @@ def open_model(
 
 
 def _open(spec: Any, tokenizer: Any, request: Request) -> CheckedModel:
-
     if isinstance(spec, tuple) and len(spec) == 2 and _is_network(spec[0]):
         spec, tokenizer = spec
     if _is_network(spec):
@@ -82,7 +81,6 @@ def _open(spec: Any, tokenizer: Any, request: Request) -> CheckedModel:
         from horsa.encoders.transformer.open import open_transformer
 
         request.require_vectors()
-        request.require_text()
         return open_transformer(loaded_checkpoint(request.label, spec, tokenizer), request)
     if tokenizer is not None:
         raise InputError(
@@ -110,7 +108,6 @@ def _is_network(spec: Any) -> bool:
 
 def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
     """A name is horsa's own, or else a path, a plug-in's, or the Hugging Face hub's."""
-
     name = os.fspath(spec)
     if spec == TFIDF:
         return open_tfidf(request)
@@ -130,7 +127,6 @@ def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
         raise InputError(
             f"The model {request.label} is {name}, but there is no such file or folder."
         )
-    request.require_text()
     from horsa.encoders.transformer.checkpoint import find_checkpoint
     from horsa.encoders.transformer.open import open_transformer
 

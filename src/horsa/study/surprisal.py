@@ -11,7 +11,7 @@ import numpy as np
 
 from horsa.data.items import Items
 from horsa.data.variables import ItemTable
-from horsa.encoders.checked import CheckedModel, WordReadout
+from horsa.encoders.checked import CheckedModel, Request, WordReadout
 from horsa.errors import InputError, notify
 from horsa.features.feature import FeatureColumn, WordValues, item_column
 from horsa.features.options import ENGLISH_SURPRISAL, NONE, SURPRISAL
@@ -91,8 +91,8 @@ def _of_spec(spec: str, models: StudyModels, *, named: bool) -> Surprisal:
         if model.provenance["revision"] == checkpoint.revision:
             return _of_own(spec, model, items, named=named)
     with _explaining(spec, named=named):
-        ask = open_predictor(SURPRISAL, checkpoint, items, options, here=models.here)
-        return Surprisal(spec, named, ask(SURPRISAL), items)
+        request = Request(label=spec, items=items, options=options, here=models.here)
+        return Surprisal(spec, named, open_predictor(checkpoint, request)(SURPRISAL), items)
 
 
 @contextmanager

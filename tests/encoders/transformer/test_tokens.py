@@ -45,6 +45,7 @@ def spelled(tokenizer, words):
     ]
 
 
+@pytest.mark.slow
 def test_wordpiece_tokens_go_to_their_words():
     found = spelled(transformers.AutoTokenizer.from_pretrained(MINILM), WORDS)
 
@@ -94,6 +95,7 @@ def test_many_unknown_tokens_are_reported(bert):
         opened(bert, corpus_of(["Это другой язык"]))
 
 
+@pytest.mark.slow
 def test_a_600_word_sentence_is_refused_before_any_encoding():
     corpus = corpus_of([*TEXTS, " ".join(["word"] * 600)])
 

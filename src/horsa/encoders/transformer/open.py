@@ -45,8 +45,7 @@ _TRAILING_CITATION = "Pimentel and Meister (2024), How to compute the probabilit
 def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
     """Ask a model for its vectors. One that predicts can then be asked for readouts of words."""
     label, options = request.label, request.options
-    if request.here:
-        check_device(options.device)
+    _check_request(request)
     trained = Recipe(checkpoint=checkpoint, dtype=options.dtype)
     model = inspect(trained)
     layers = choose_layers(label, options.layers, model.depth, has_embeddings=True)
@@ -90,7 +89,7 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
                 "window": model.window,
                 "truncated": cut,
             },
-            ask=partial(_ask, recipe, label, items, options, {model.body: own_pass})
+            ask=partial(_ask, recipe, replace(request, items=items), {model.body: own_pass})
             if predicts
             else None,
             compute=own_pass.ask_vectors(windows, len(items), layers, model.depth),
@@ -103,14 +102,16 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
     return checked(trained, request.items)
 
 
-def open_predictor(
-    label: str, checkpoint: Checkpoint, items: Items, options: EncodingOptions, *, here: bool = True
-) -> Callable[[str], WordReadout]:
+def open_predictor(checkpoint: Checkpoint, request: Request) -> Callable[[str], WordReadout]:
     """Return what `CheckedModel.ask` is, for a causal model whose vectors are not wanted."""
-    if here:
-        check_device(options.device)
-    recipe = Recipe(checkpoint=checkpoint, dtype=options.dtype)
-    return partial(_ask, recipe, label, items, options, {})
+    _check_request(request)
+    return partial(_ask, Recipe(checkpoint=checkpoint, dtype=request.options.dtype), request, {})
+
+
+def _check_request(request: Request) -> None:
+    request.require_text()
+    if request.here:
+        check_device(request.options.device)
 
 
 def _pass(recipe: Recipe, model: Outline, options: EncodingOptions) -> Pass:
@@ -147,20 +148,14 @@ def _check_pooling(request: Request, model: Outline) -> None:
         )
 
 
-def _ask(
-    recipe: Recipe,
-    label: str,
-    items: Items,
-    options: EncodingOptions,
-    passes: dict[str, Pass],
-    name: str,
-) -> WordReadout:
+def _ask(recipe: Recipe, request: Request, passes: dict[str, Pass], name: str) -> WordReadout:
     """Ask for a readout of words. A word's value is the sum of its tokens' shares.
 
     Each context is read after the model's start token, so that its first word is predicted too.
     `passes` are those of this model so far, by the class of the network under the head: one of
     another class than the vectors' could give other states, so it has a pass of its own.
     """
+    label, items, options = request.label, request.items, request.options
     readout, checkpoint, spec = READOUTS[name], recipe.checkpoint, recipe.checkpoint.location
     model = inspect(replace(recipe, with_head=True))
     _check_predicting(spec, model)

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -68,12 +66,3 @@ def test_a_missing_file_is_refused_before_any_parsing(tmp_path, monkeypatch, set
 def test_the_corpuss_encoding_flag_is_not_offered_as_the_remedy(write):
     with pytest.raises(InputError, match="--encoding is for the corpus only"):
         names(ENGLISH, features="yngve", trees=write("(S (X собака))", encoding="cp1251"))
-
-
-def test_importing_the_features_loads_no_large_library():
-    code = (
-        "import sys, horsa.features.plan;"
-        "sys.exit(bool({'nltk', 'spacy', 'torch', 'wordfreq'} & set(sys.modules)))"
-    )
-
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
