@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import horsa
 from horsa.corpus.covariates import read_covariates
+from horsa.data.items import Items
 from horsa.data.layers import Distances, Vectors
 from horsa.errors import collect_notices
 from horsa.runtime import memory
@@ -39,8 +40,18 @@ class Model:
 
     def __post_init__(self):
         self.depth, _, width = self.stack.shape
-        self.layers, self.widths = range(1, self.depth + 1), [width] * self.depth
+        self.layers = range(1, self.depth + 1)
         self.names = [f"{self.label}{layer}" for layer in self.layers]
+        self.descriptors = [
+            {
+                "name": name,
+                "model": self.label,
+                "layer": k,
+                "width": width,
+                "distance": self.distance,
+            }
+            for k, name in enumerate(self.names, 1)
+        ]
 
     def encode(self, work):
         self.alive.append(sum(reference() is not None for reference in self.handed))
@@ -132,6 +143,19 @@ def test_matched_pairs_show_a_perturbed_layer(corpus):
         corpus.items("sentence"), [Model("A", stack), Model("B", other)], pairs="matched"
     )
     assert (found["agreement"].iloc[:, 1:].mean() == 1).to_dict() == {"A2-B1": False, "A4-B2": True}
+
+
+def test_items_need_no_text():
+    stack = np.random.default_rng(0).normal(size=(2, 20, 5))
+    images = Items(unit="image", table=pd.DataFrame({"image_id": [f"i{k}" for k in range(20)]}))
+
+    found = analyse(images, [Model("A", stack)])
+
+    expected = horsa.agreement({"A1": stack[0], "A2": stack[1]})["A1-A2"]
+    assert found["agreement"].to_dict("list") == {
+        "image_id": list(images.ids),
+        "A1-A2": list(expected),
+    }
 
 
 def sweep(models, depth=12):

@@ -13,7 +13,7 @@ from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.encoders.options import Model
 from horsa.errors import InputError, collect_notices
-from horsa.features.feature import FeatureProvenance
+from horsa.features.feature import FeatureColumn, FeatureProvenance
 from horsa.features.options import SURPRISAL
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.io.table import Hints
@@ -96,47 +96,35 @@ def run_study(study: Study, progress: Progress) -> Result:
 
 
 def check_study(study: Study, progress: Progress) -> CheckedStudy:
+    """Read the corpus and open the models, and refuse whatever would fail later."""
     if study.out is not None:
         check_out(Path(study.out).expanduser(), study)
     options, covariates = split_covariates(study.options)
     options, client = split_client(options)
     corpus, settings = _read(study, options)
+    hints, here = Hints.of(corpus.provenance), settings.machine.runs_here(client)
 
     with collect_notices() as notices:
         items = corpus.items(settings.items.unit, context=settings.items.context)
-    hints = Hints.of(corpus.provenance)
-    observations = Observations.of(corpus, items)
-    if settings.features.surprisal_model:
-        with collect_notices(notices):
+        observations = Observations.of(corpus, items)
+        if settings.features.surprisal_model:
             observations = observations.without_surprisal(corpus.measures)
     observations = observations.with_covariates(covariates, hints).with_exclusions(settings)
 
     with collect_notices(notices):
         progress("Checking the models", 0, 1)
-        here = settings.machine.runs_here(client)
         given = StudyModels(study.models, corpus, items, settings, here)
         surprisal = choose_surprisal(given, observations.item_table(corpus.measures, {}))
         source = surprisal.spec if surprisal else None
         settings = replace(settings, features=replace(settings.features, surprisal=source))
         features = make_plan(items, list(observations.items), settings.features, hints)
         observations.check(settings, corpus.measures, (*features.to_come, *_to_read(surprisal)))
+
         models = given.open_all()
         layers = layer_table(models)
         pairs = pair_table(layers, settings.geometry.pairs)
         second_order = LayerAnalysis(items, models, layers, pairs, settings)
-        encoded = sum(sum(model.widths) for model in models if model.baselines)
-        weights = [one.weight_bytes for one in models] + [
-            surprisal.readout.weight_bytes if surprisal else 0
-        ]
-        check_budget(
-            len(items),
-            layers,
-            len(pairs),
-            encoded,
-            settings,
-            by_model=second_order.by_model,
-            weight_bytes=max(weights) if here else 0,
-        )
+        _check_budget(second_order, surprisal, here=here)
         progress("Checking the models", 1, 1)
     return CheckedStudy(
         study=study,
@@ -152,29 +140,24 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
 
 
 def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
-    """Compute the features, compare the layers, relate the two to reading, and save it all."""
+    """Describe the items, compare the layers on each, relate the two to reading, and save it."""
     settings = checked.settings
     with (
         collect_notices(checked.notices),
         open_work(settings.machine, checked.client, progress) as work,
     ):
-        computed = checked.features.compute(work)
-        observations = checked.observations.with_features(
-            {k: f.values for k, f in computed.items()}
-        )
+        features = checked.features.compute(work)
         # A feature may have been left out.
-        observations.check(settings, checked.corpus.measures, _to_read(checked.surprisal))
-        tables = checked.second_order.tables(work)
+        so_far = _observed(checked, features)
+        so_far.check(settings, checked.corpus.measures, _to_read(checked.surprisal))
+        second_order = checked.second_order.tables(work)
         if checked.surprisal:
-            computed[SURPRISAL] = checked.surprisal.column(work)
-            observations = observations.with_features({SURPRISAL: computed[SURPRISAL].values})
+            features[SURPRISAL] = checked.surprisal.column(work)
 
-    features = {name: one.provenance for name, one in computed.items()}
-    provenance = _provenance(checked, features, work.seconds)
-    manifest, every_table = third_order(
-        observations, tables, provenance, settings, settings.stored(), progress
-    )
-    result = Result(manifest=manifest, **every_table)
+    observations, run = _observed(checked, features), _provenance(checked, features, work.seconds)
+    stored = settings.stored()
+    manifest, tables = third_order(observations, second_order, run, settings, stored, progress)
+    result = Result(manifest=manifest, **tables)
     if checked.study.out is not None:
         progress("Writing the report", 0, 1)
         result.save(checked.study.out)
@@ -182,8 +165,26 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
     return result
 
 
+def _observed(checked: CheckedStudy, features: Mapping[str, FeatureColumn]) -> Observations:
+    return checked.observations.with_features({name: f.values for name, f in features.items()})
+
+
 def _to_read(surprisal: Surprisal | None) -> tuple[str, ...]:
     return (SURPRISAL,) if surprisal else ()
+
+
+def _check_budget(study: LayerAnalysis, surprisal: Surprisal | None, *, here: bool) -> None:
+    weights = [model.weight_bytes for model in study.sources]
+    weights += [surprisal.readout.weight_bytes] if surprisal else []
+    check_budget(
+        len(study.items),
+        study.layers,
+        len(study.pairs),
+        sum(sum(model.widths) for model in study.sources if model.baselines),
+        study.settings,
+        by_model=study.by_model,
+        weight_bytes=max(weights) if here else 0,
+    )
 
 
 def check_out(folder: Path, study: Study, kind: str = RESULT) -> None:
@@ -206,7 +207,7 @@ def measures_of(checked: CheckedStudy) -> list[str]:
 
 
 def _provenance(
-    checked: CheckedStudy, computed: dict[str, FeatureProvenance], timings: Mapping[str, float]
+    checked: CheckedStudy, features: Mapping[str, FeatureColumn], timings: Mapping[str, float]
 ) -> RunProvenance:
     corpus, second_order = checked.corpus, checked.second_order
     supplied = {name: FeatureProvenance(supplied=True) for name in checked.features.supplied}
@@ -218,7 +219,7 @@ def _provenance(
             "items": {"unit": second_order.items.unit, "context": second_order.items.context},
             "models": describe_models(second_order.sources, checked.study.models),
             "measures": measures_of(checked),
-            "features": supplied | computed,
+            "features": supplied | {name: one.provenance for name, one in features.items()},
             "geometry": second_order.summary(),
             "notices": list(dict.fromkeys([*corpus.provenance["notices"], *checked.notices])),
             "analysis_notices": [],

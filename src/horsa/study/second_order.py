@@ -35,14 +35,9 @@ _RULE_NAMES = (*_PAIR_RULES, _MATCHED)
 
 
 def layer_table(sources: Sequence[CheckedModel]) -> pd.DataFrame:
-    return pd.DataFrame(
-        [
-            (name, source.label, layer, source.depth, width, source.distance)
-            for source in sources
-            for name, layer, width in zip(source.names, source.layers, source.widths, strict=True)
-        ],
-        columns=["name", "model", "layer", "depth", "width", "distance"],
-    )
+    """A run takes a stack of arrays for a network's layers, so that has a depth too."""
+    rows = [{"depth": source.depth} | layer for source in sources for layer in source.descriptors]
+    return pd.DataFrame(rows, columns=["name", "model", "layer", "depth", "width", "distance"])
 
 
 def pair_table(layers: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
