@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from horsa.data.variables import ItemTable
+from horsa.data.variables import LENGTH, ItemTable
 from horsa.errors import InputError, some_of
 from horsa.inference.sample import Grouping, Labels, Sample, lagged
 
@@ -98,7 +98,7 @@ def _of_words(items: ItemTable, included: np.ndarray, spillover: int) -> Sample:
         ItemTable(items.unit, table, {**items.variables, **variables}),
         rows,
         grouping,
-        spilling=(items.length, *items.having("feature")),
+        spilling=(LENGTH["word"], *items.having("feature")),
         left_out=left_out,
         counts={"n_sentences": table["sentence_id"].nunique()},
         judges_means=True,

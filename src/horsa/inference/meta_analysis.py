@@ -29,7 +29,7 @@ from horsa.inference.pooling import (
     holm_level,
     random_effects,
 )
-from horsa.inference.tables import COLUMNS as RESULT_COLUMNS
+from horsa.inference.tables import COLUMNS as RESULT_COLUMNS, with_columns
 
 COMMON, RANDOM = "common", "random"
 #: The values of `kind`. A feature has no model.
@@ -115,10 +115,7 @@ def estimate_of(rows: pd.DataFrame) -> Estimate:
 
 
 def typed(name: str, rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
-    """Give rows the columns, order and types of the named table. What they lack is missing."""
-    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    frame = frame.reindex(columns=list(COLUMNS[name]))
-    return frame.astype(dict(COLUMNS[name])).reset_index(drop=True)
+    return with_columns(rows, COLUMNS[name])
 
 
 def _by_corpora(

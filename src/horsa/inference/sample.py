@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ class Sample:
     #: How many items are not analysed, by the reason.
     left_out: Mapping[str, int] = field(default_factory=dict)
     #: What else a result should record of its size.
-    counts: Mapping[str, int] = field(default_factory=dict)
+    counts: Mapping[str, Any] = field(default_factory=dict)
     #: Whether a model's mean agreement gets a held-out gain too.
     judges_means: bool = False
 

@@ -126,11 +126,17 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
 
 
 def make_table(name: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
-    """Give rows the columns, order and types of the named table. What they lack is missing."""
+    return with_columns(rows, COLUMNS[name])
+
+
+def with_columns(
+    rows: pd.DataFrame | Iterable[Mapping[str, Any]], columns: Mapping[str, Any]
+) -> pd.DataFrame:
+    """Give rows these columns, in this order and of these types. What they lack is missing."""
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    columns = COLUMNS[name]
     frame = frame.reindex(columns=list(columns)).fillna({"lag": 0, "partial_lag": 0})
-    return frame.astype(dict(columns)).reset_index(drop=True)
+    wrong = {name: kind for name, kind in columns.items() if frame[name].dtype != kind}
+    return frame.astype(wrong).reset_index(drop=True)
 
 
 Count = Annotated[int, Field(ge=0)]

@@ -105,7 +105,7 @@ def _variables(inputs: Inputs, analysis: AnalysisProvenance) -> list[str]:
     controls = chain.from_iterable(analysis.controls.values())
     features = (feature.column for feature in inputs.features() if feature.column)
     names = (*analysis.targets, *items.having("measure"), items.length, *controls, *features)
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def r_names(names: Sequence[str]) -> list[str]:

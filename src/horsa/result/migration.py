@@ -18,7 +18,7 @@ from horsa.inference.findings import UNTESTED, find, shared_alpha
 from horsa.inference.inputs import Inputs
 from horsa.inference.ranked import Predictors
 from horsa.inference.resampling import Resampling
-from horsa.inference.tables import make_table
+from horsa.inference.tables import make_table, with_columns
 from horsa.inference.targets import Target, make_targets
 from horsa.result.comparison import COMPARISON
 from horsa.result.folder import RESULT
@@ -109,9 +109,7 @@ def upgrade(record: Kind, check: Callable[[Record], None]) -> Kind:
         tables |= _findings_of(record)
     empty = type(record)(manifest={}).tables()
     for name in (name for name in empty if "target" in empty[name]):
-        tables[name] = tables[name].reindex(columns=empty[name].columns)
-        lags = dict.fromkeys(("lag", "partial_lag"), 0)
-        tables[name] = tables[name].fillna(lags).astype(empty[name].dtypes)
+        tables[name] = with_columns(tables[name], empty[name].dtypes.to_dict())
     return replace(record, manifest=manifest | {"format_version": record.FORMAT_VERSION}, **tables)
 
 
@@ -196,7 +194,7 @@ def _findings_of(record: RunRecord) -> Tables:
     provenance, inputs, tables = record.provenance, record.inputs(), record.tables()
     options, family = Settings.restored(provenance.settings).analysis, inputs.family()
     with quietly(), thread_pool(1):
-        names = [*provenance.analysis.targets, inputs.items.length]
+        names = [*provenance.analysis.targets, "n_words"]
         # As 0.1.0 tested them: without readers and word types.
         sample = replace(inputs.sample, grouping=replace(inputs.sample.grouping, shares=None))
         *targets, length = make_targets(sample, names, options)

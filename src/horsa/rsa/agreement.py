@@ -24,7 +24,7 @@ from horsa.rsa.kernel.ranks import Ranking, midranks, position_type, rank_rows
 from horsa.rsa.kernel.simd import compiled, summing
 from horsa.rsa.vectors import chunks
 from horsa.runtime.cache import Arrays
-from horsa.runtime.threads import in_threads
+from horsa.runtime.threads import in_threads, thread_pool
 
 NEIGHBORS = 10
 
@@ -220,7 +220,8 @@ class AgreementJob:
         if not self.folds:
             return {}
         share = (len(self.folds[0]) - 1) / self.row_length
-        each = [replace(self, references=f, folds=())(block) for f in self.folds]
+        with thread_pool(1):  # holds BLAS to one thread once, which is slow to do for each fold
+            each = [replace(self, references=fold, folds=())(block) for fold in self.folds]
         changes = {}
         for name in ("agreement", "mean", "sd"):
             values = np.stack([found[name] for found in each], axis=-1, dtype=np.float32)

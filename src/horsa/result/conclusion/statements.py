@@ -31,7 +31,7 @@ class Statement:
     first_screen: bool
 
 
-def say(topic: str, text: str, /, *, first_screen: bool = False, **numbers: Any) -> Statement:
+def say(topic: str, text: str, /, *, first_screen: object = False, **numbers: Any) -> Statement:
     """Make a statement. Undefined numbers are left out."""
     defined = {name: float(value) for name, value in numbers.items() if pd.notna(value)}
     return Statement(topic, text, defined, bool(first_screen))
