@@ -59,7 +59,8 @@ class ForwardJob:
         network = self.load(self.site, readouts)
 
         def read(piece: Mapping[str, Any]) -> Arrays:
-            forward, found = network.forward(*piece[TOKENS]), {}
+            forward = network.forward(*piece[TOKENS])
+            found: dict[str, NDArray[Any]] = {}
             for name in (name for name in readouts if name in piece):
                 arrays = READOUTS[name].read(forward, readouts[name], *piece[name])
                 found |= {f"{name}/{key}": array for key, array in arrays.items()}

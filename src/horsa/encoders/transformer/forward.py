@@ -67,13 +67,14 @@ def load_network(
 
     def forward(ids: Any, types: Any) -> Forward:
         arguments = arguments_for(ids, types)
-        with products:
-            found, last = head.run(partial(read, arguments)) if head else (read(arguments), None)
-        states = {layer: found[layer] for layer in layers}
         if head is None:
-            return Forward(states=states)
+            with products:
+                found = read(arguments)
+            return Forward(states={layer: found[layer] for layer in layers})
+        with products:
+            found, last = head.run(partial(read, arguments))
         return Prediction(
-            states=states,
+            states={layer: found[layer] for layer in layers},
             logits=lambda wanted: head.logits(last[wanted[:, : last.shape[1]]]),
             head=head.logits if head.runs_alone else None,
             vocabulary=vocabulary,
