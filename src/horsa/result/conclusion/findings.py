@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -77,7 +77,7 @@ class Link:
         return at_lag(self.predictor, self.lag)
 
     @property
-    def numbers(self) -> dict[str, float]:
+    def numbers(self) -> dict[str, Any]:
         return {"rho": self.rho, "ci_low": self.low, "ci_high": self.high, "p": self.p}
 
     def __str__(self) -> str:
