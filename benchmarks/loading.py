@@ -49,6 +49,21 @@ def shuffled(rows: int) -> pd.DataFrame:
     return plain_table(rows).sample(frac=1, random_state=0)
 
 
+def lab_table(rows: int) -> pd.DataFrame:
+    """Self-paced reading under a lab's own names, from which the roles have to be told."""
+    table = plain_table(rows)
+    return pd.DataFrame(
+        {
+            "subject": table["reader"],
+            "item": table["sentence_id"],
+            "condition": np.where(table["sentence_id"] % 2, "a", "b"),
+            "word_nr": table.groupby(["reader", "sentence_id"]).cumcount() + 1,
+            "word": table["word"].str.capitalize(),
+            "rt": table["total_fixation"] + 150,
+        }
+    )
+
+
 def report(rows: int) -> pd.DataFrame:
     """A Data Viewer report without item ids, so that texts are matched and split as well."""
     table = plain_table(rows)
@@ -130,9 +145,9 @@ def measure(read: Callable[[Path], object], path: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    full = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
+    full = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     cases = [(plain_table, full // 4), (plain_table, full // 2), (plain_table, full)]
-    cases += [(make, full) for make in (without_positions, shuffled, report)]
+    cases += [(make, full) for make in (without_positions, shuffled, lab_table, report)]
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -52,7 +52,7 @@ def test_another_word_is_never_averaged(read, other):
 
 def test_a_shorter_condition_under_the_same_id_is_an_error():
     short = word_table(["r4"], {**TEXTS, "s2": "The café closed, it does."})
-    with pytest.raises(InputError, match=r"item\+condition"):
+    with pytest.raises(InputError, match="its own id"):
         read_corpus(pd.concat([word_table(), short]))
 
 

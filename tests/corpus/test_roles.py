@@ -100,7 +100,7 @@ def test_an_id_that_tells_no_sentences_apart_is_named_and_kept():
     table = SENTENCES.assign(item=[1, 1, 2, 2, 3])
     corpus = read_corpus(table)
     assert (corpus.measures, corpus.sentences["item"].tolist()) == (("rating",), [1, 1, 2, 2, 3])
-    assert "--column sentence_id=item" in notices(corpus)
+    assert "'item' looks like an id" in notices(corpus)
     assert read_corpus(table, columns={"level": "item"}).measures == ("level", "rating")
 
 
@@ -148,10 +148,10 @@ def test_a_header_that_lacks_its_last_name_shifts_no_column(tmp_path):
 def test_short_rows_stop_a_load_only_if_they_are_kept(tmp_path):
     table = word_table()
     path = saved(table, tmp_path / "t.csv")
-    path.write_text(path.read_text("utf-8") + "r1,s2,?,Yes\n", "utf-8")
+    path.write_text(path.read_text("utf-8") + "r1,s2,q,Yes\n", "utf-8")
     with pytest.raises(InputError, match="this row has 4"):
         read_corpus(path)
-    corpus = read_corpus(path, where={"position!": "?"})
+    corpus = read_corpus(path, where={"position!": "q"})
     assert_reads_as(corpus, table)
     assert "--where left out: 1." in notices(corpus)
 

@@ -50,7 +50,11 @@ def test_a_sentence_twice_stays_twice():
     [
         (SENTENCES.assign(sentence_id=list("abcda")), {}, "id 'a' has both"),
         (SENTENCES.assign(text=["A.", "", "B.", "C.", "D."]), {}, "row 2, column text"),
-        (SENTENCES.assign(rating=["1", "2", "3", "high", "5"]), {}, "row 4, column rating: 'high'"),
+        (
+            SENTENCES.assign(rating=["1", "2", "3", "high", "5"]),
+            {"measures": ["rating"]},
+            "row 4, column rating: 'high'",
+        ),
         (SENTENCES.assign(total_fixation_sum=-1), {}, "negative"),
         (SENTENCES.assign(text=[*"ABCD", "Total"], time=[1, 2, 3, 4, 10]), {}, "holds totals"),
         (SENTENCES, {"skipped": "missing"}, "one row per sentence"),
@@ -85,3 +89,17 @@ def test_a_table_with_unknown_columns_is_not_taken_for_a_text(tmp_path, separato
     with pytest.raises(InputError, match='format="text"'):
         read_corpus(tmp_path / "t.txt")
     assert len(read_corpus(tmp_path / "t.txt", format="text")) == 5
+
+
+def test_a_column_that_nobody_named_stops_nothing():
+    corpus = read_corpus(
+        SENTENCES.assign(question=["0", "0", "Who sang?", "0", "0"], rating=range(5))
+    )
+    assert corpus.measures == ("rating",)
+    assert corpus.sentences["question"][2] == "Who sang?"
+
+
+def test_readers_need_no_measure():
+    corpus = read_corpus(pd.concat(SENTENCES.assign(reader=name, answer=name) for name in "abc"))
+    assert (corpus.measures, corpus.sentences["n_readers"].tolist()) == ((), [3] * 5)
+    assert corpus.readings["answer"].tolist() == corpus.readings["reader"].tolist()

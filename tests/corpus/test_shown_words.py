@@ -33,7 +33,7 @@ def test_escapes_and_markers_are_undone(spoil):
     assert len(corpus.provenance["notices"]) == len(sentences.provenance["notices"]) == 1
 
 
-@pytest.mark.parametrize("joint", ["_", " "])
+@pytest.mark.parametrize("joint", ["_", " ", "\u00a0"])
 def test_regions_are_split_and_their_time_counts_once(joint):
     table = word_table(texts=REGIONS).assign(zipf=4.0)
     corpus = read_corpus(table.assign(word=table["word"].str.replace("_", joint)))
@@ -48,6 +48,11 @@ def test_regions_are_split_and_their_time_counts_once(joint):
     np.testing.assert_allclose(others["total_fixation_sum"], expected)
 
 
+def test_a_few_regions_cut_no_passage():
+    table = word_table(texts={**TEXTS, **REGIONS})
+    assert read_corpus(table, regions="split").provenance["cuts"] == []
+
+
 def test_a_regions_time_is_no_words_own():
     table = word_table(texts=REGIONS)
     words = read_corpus(table).items("word").table.dropna(subset="total_fixation")
@@ -58,9 +63,11 @@ def test_a_regions_time_is_no_words_own():
 
 def test_long_times_are_shared_under_any_name_and_other_measures_are_doubted():
     table = word_table(texts=REGIONS)
-    given = table.iloc[:, :4].assign(rt=table["total_fixation"] + 3000, score=table.index % 5)
+    given = table.iloc[:, :4].assign(time=table["total_fixation"] + 3000, score=table.index % 5)
     corpus = read_corpus(given)
-    np.testing.assert_allclose(corpus.sentences["rt_sum"], by_definition(given, "rt") * [3, 3, 2])
+    np.testing.assert_allclose(
+        corpus.sentences["time_sum"], by_definition(given, "time") * [3, 3, 2]
+    )
     assert "'score' does not look like a time" in corpus.provenance["doubts"][0]
 
 
@@ -108,6 +115,62 @@ def test_what_suggests_a_misreading_is_a_doubt_and_a_problem(change, doubt):
     (found,) = read_corpus(table).provenance["doubts"]
     assert doubt in found
     assert inspect_corpus(table)["problems"] == [found]
+
+
+def read_by_models(corpus):
+    """Return the first sentence, and check that no unit or context changes it."""
+    text = corpus.sentences["text"][0]
+    for unit in ("sentence", "word"):
+        for context in ("none", "passage"):
+            items = corpus.items(unit, context=context)
+            assert "".join(items.shown(items.contexts)[0]) == text
+    return text
+
+
+@pytest.mark.parametrize(
+    ("rows", "shown", "n_words"),
+    [
+        ("邻居 昨天 用 Apple Watch 付款。", "邻居昨天用Apple Watch付款。", 6),
+        ("猫が 庭で 寝て いる 。", "猫が庭で寝ている。", 4),
+        ("고양이가 마당에서 잔다.", "고양이가 마당에서 잔다.", 3),
+        ("The sign 猫 means cat.", "The sign 猫 means cat.", 5),
+        ('She said , " no " ( twice ) , did n\'t she ?', 'She said, "no" (twice), didn\'t she?', 6),
+        ("Il dort. Vraiment ? Oui, bien.", "Il dort. Vraiment ? Oui, bien.", 6),
+    ],
+)
+def test_models_read_the_text_as_it_was_shown(rows, shown, n_words):
+    table = word_table(texts=dict.fromkeys("123", rows))
+    corpus = read_corpus(table, language="und")
+    assert (read_by_models(corpus), len(corpus.words[0])) == (shown, n_words)
+    sums = table.groupby(["sentence_id", "reader"])["total_fixation"].sum()
+    np.testing.assert_allclose(corpus.sentences["total_fixation_sum"], sums.groupby(level=0).mean())
+    assert corpus.provenance["cuts"] == []
+
+
+@pytest.mark.parametrize("first", [0, 1, None])
+def test_critical_words_get_their_whole_sentence(first):
+    texts = {n: f"The cat {n} saw the dog that saw the bird by the old shed." for n in "123"}
+    true = word_table(texts=texts).query(
+        "position in [8, 9]" if first is not None else "position in [7, 8]"
+    )
+    given = true.assign(
+        sentence=true["sentence_id"].map(texts), position=true["position"] - (first == 0)
+    )
+
+    corpus = read_corpus(given.drop(columns=["position"] * (first is None)))
+
+    assert (read_by_models(corpus), corpus.provenance["doubts"]) == (texts["1"], [])
+    assert corpus.word_readings["position"].tolist() == true["position"].tolist()
+    np.testing.assert_allclose(corpus.sentences["total_fixation"], by_definition(true))
+
+
+def test_a_context_is_not_taken_for_the_sentence():
+    table = word_table()
+    so_far = table.groupby(["reader", "sentence_id"])["word"].transform(
+        lambda w: (w + " ").cumsum()
+    )
+    for context in (so_far, " ".join(TEXTS.values())):
+        assert_reads_as(read_corpus(table.assign(text=context)), table)
 
 
 def test_numbers_are_not_sentences(tmp_path):

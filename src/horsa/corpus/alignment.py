@@ -22,10 +22,11 @@ from horsa.corpus.codes import (
     run_lengths,
     sequence_numbers,
 )
+from horsa.corpus.columns import other_ids
 from horsa.corpus.repeats import reading_keys, whose
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.corpus.text import Words, bare
-from horsa.errors import InputError, notify, some_of
+from horsa.errors import notify, some_of
 
 #: For each of a reader's words, its index among the words shown, or NOWHERE.
 Places = Sequence[int]
@@ -64,6 +65,22 @@ class Alignment:
     slots: Indices
     #: Rows that were filed under another passage's id, so that their other ids are wrong too.
     moved: NDArray[np.bool_]
+
+    def by_word(self, frame: pd.DataFrame, column: str) -> np.ndarray | None:
+        """Return the id that most readers have for each word, or "" if none has one."""
+        if column not in frame:
+            return None
+        labels = frame[column].array
+        usable = (self.slots != NOWHERE) & ~self.moved & np.asarray(labels != "")
+        slots, codes = self.slots[usable], labels.codes[usable]
+        found = np.full(sum(map(len, self.passages)), -1, codes.dtype)
+        found[slots] = codes
+        if (differs := found[slots] != codes).any():
+            disputed = np.isin(slots, slots[differs])
+            votes = pd.DataFrame({"slot": slots[disputed], "code": codes[disputed]}).value_counts()
+            winners = votes.reset_index().drop_duplicates("slot")
+            found[winners["slot"]] = winners["code"]
+        return np.append(labels.categories.to_numpy(object), "")[found]
 
 
 def align(
@@ -253,10 +270,11 @@ def _report_unmatched(
         remedy = "leave them out with --odd-readings drop"
         if share > MOST_LEFT_OUT:
             remedy = "choose rows with --where, since they are too many to drop"
-        raise InputError(
+        raise Mendable(
             f"{source}: {first}, and no other id matches these words uniquely. Readings that "
             f"disagree: {len(rows):,}{readers}. Correct the file, give each version of a sentence "
-            f"its own id (--column sentence_id=item+condition), or {remedy}."
+            f"its own id (--column sentence_id=A+B), or {remedy}.",
+            *other_ids(source, readers=False),
         )
     source.count("readings with other words", len(rows))
     notify(
@@ -275,15 +293,15 @@ def _report_partial(
         )
 
 
-def by_omission(words: Words, shown: Words) -> Places | None:
-    """Place words if they are most of those shown. One that fits two places gets neither.
+def by_omission(words: Words, shown: Words, least: float = 0.5) -> Places | None:
+    """Place words if they are at `least` a share of those shown. One that fits twice gets no place.
 
     >>> by_omission(("a", "b", "c"), ("a", "b", "b", "c"))
     [0, -1, 3]
     """
     earliest = _subsequence(words, shown)
     latest = _subsequence(words[::-1], shown[::-1])
-    if earliest is None or latest is None or 2 * len(words) < len(shown):
+    if earliest is None or latest is None or len(words) < least * len(shown):
         return None
     return [
         first if first == len(shown) - 1 - last else NOWHERE

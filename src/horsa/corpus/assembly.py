@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from horsa.corpus.alignment import NOWHERE, Alignment, align
+from horsa.corpus.checks import check_units, report_gaps
 from horsa.corpus.codes import (
     Indices,
     changes,
@@ -24,6 +27,7 @@ from horsa.corpus.layout import (
     READ_TOGETHER,
     REGION_WORDS,
     REMOVED_BEFORE,
+    SELF_PACED,
     TOTAL,
     WORDS,
     CorpusTables,
@@ -48,10 +52,13 @@ from horsa.errors import InputError, notify, some_of
 from horsa.io.cells import MISSING_CATEGORY, as_text, from_codes, recode
 from horsa.io.streams import File, read_text
 
+_READING = ["reader", "sentence_id"]
+
 
 def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> CorpusTables:
     """Order, align, cut and average a corpus's rows."""
-    rows = _with_measures(rows, layout, source)
+    rows = _with_measures(rows, source)
+    check_units(rows, source)
     is_strict = check_first_pass(rows, layout, source)
     ids_are_sentences = "sentence_id" in rows.frame and "passage" not in rows.frame
     # Where horsa tells the texts apart itself, those of a plain table are its documents.
@@ -60,17 +67,18 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     rows = replace(rows, frame=frame.iloc[:0].copy())
     met = as_met(frame) if layout.is_own and ids_are_sentences else None
     frame = first_readings(frame, rows.values, source, sort_ids=not layout.is_own)
-    if layout.is_own and "position" in frame:
-        _report_gaps(frame, source)
+    first_position = frame["position"].min() if "position" in frame else 1
+    has_texts = FULL_TEXT in frame and " " in frame[FULL_TEXT].iloc[0]
+    if layout.is_own and "position" in frame and not has_texts:
+        report_gaps(frame, source)
     alignment = align(frame, rows.texts, source, exact=layout.is_own)
     if layout.is_own:
-        texts = _by_word(frame, FULL_TEXT, alignment)
-        frame, alignment = as_shown(frame, alignment, texts, rows, source)
+        frame, alignment = as_shown(frame, alignment, rows, source)
     language = source.options.language or rows.language or language_of(alignment.passages)
     if ids_are_sentences:
         ids, words = alignment.ids, alignment.passages
     else:
-        labels = _by_word(frame, "sentence_id", alignment)
+        labels = alignment.by_word(frame, "sentence_id")
         ids, words = cut_passages(
             alignment.ids,
             alignment.passages,
@@ -82,7 +90,7 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     passages = _passages(frame, alignment, words, texts_are_passages)
     limit = source.options.first_sentences
     ids, words = ids[:limit], words[:limit]
-    sentences = describe_sentences(ids, words, source)
+    sentences = describe_sentences(ids, words, source, hyphens=layout.splits_at_hyphens)
     if documents is not None:
         sentences["document"] = documents[:limit]
     if passages is not None:
@@ -95,19 +103,8 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     places = take_rows(frame[frame.columns.intersection(CUT_COLUMNS)], order)
     cuts = find_cuts(places, slots, sentences, n_words)
     count_renumbered(places, slots, n_words, source)
-    frame = frame.drop(
-        columns=[
-            "passage",
-            "word",
-            "position",
-            "document",
-            "sentence_id",
-            READ_TOGETHER,
-            FULL_TEXT,
-        ],
-        errors="ignore",
-    )
-    frame = take_rows(frame, order)
+    placing = ["passage", "word", "position", "document", "sentence_id", READ_TOGETHER, FULL_TEXT]
+    frame = take_rows(frame.drop(columns=placing, errors="ignore"), order)
     word_readings = _word_readings(frame, slots, ids, words)
     readers, sentence_of = codes_of(frame, "reader"), word_readings["sentence_id"].array.codes
     groupings = {
@@ -126,8 +123,24 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     if trials is not None and "reader" not in frame:
         sentences["trial"] = pd.Series(trials).groupby(sentence_of).mean()
     means, _ = summarize(word_readings, readings, lengths=sentences)
+    sentences = sentences.join(means, on="sentence_id")
+    for name in rows.labels:
+        column = _labels(frame[name], source)
+        if (own := _shared(column, sentence_of, len(ids), ~alignment.moved[order])) is not None:
+            sentences[name] = own
+            continue
+        word_readings[name] = column
+        by_reading = word_readings[word_readings.columns.intersection([*_READING, name])]
+        if (
+            len(readings)
+            and not (by_reading := by_reading.drop_duplicates()).duplicated(_READING).any()
+        ):
+            readings = readings.merge(by_reading.astype("str"), how="left", on=_READING)
     return CorpusTables(
-        sentences=sentences.join(means, on="sentence_id"),
+        sentences=sentences,
+        own_columns=[*rows.labels, *id_columns(rows.further)],
+        durations=[name for name in rows.measures if name in (*rows.durations, SELF_PACED)],
+        first_position=first_position,
         words=tuple(words),
         readings=readings,
         word_readings=word_readings,
@@ -140,7 +153,24 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     )
 
 
-def _with_measures(rows: NamedRows, layout: Layout, source: CorpusFiles) -> NamedRows:
+def _labels(column: pd.Series, source: CorpusFiles) -> Any:
+    """A DataFrame has missing values of its own, so there NA is a label."""
+    labels = column.array
+    return labels.remove_categories(
+        labels.categories.intersection(MISSING_CATEGORY if source.path else [""])
+    )
+
+
+def _shared(labels: pd.Categorical, groups: Indices, size: int, trusted: NDArray[np.bool_]) -> Any:
+    """Return each group's label, or None if a group's rows differ. Renumbered rows have no say."""
+    found = np.full(size, -1, labels.codes.dtype)
+    found[groups] = labels.codes
+    found[groups[trusted]] = labels.codes[trusted]
+    is_shared = (found[groups] == labels.codes)[trusted].all()
+    return pd.Series(from_codes(found, labels.categories)).astype("str") if is_shared else None
+
+
+def _with_measures(rows: NamedRows, source: CorpusFiles) -> NamedRows:
     if clashes := [name for name in rows.measures if f"{name}_sum" in rows.measures]:
         raise InputError(
             f"{clashes[0]}_sum is computed from {clashes[0]}, so it cannot name another measure. "
@@ -160,10 +190,7 @@ def _with_measures(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Name
         return rows
     measures = measures_among(rows.further)
     if not measures:
-        raise InputError(
-            f"{source} has no column {' or '.join(map(repr, layout.measures.values()))}. Name one "
-            "with --column total_fixation=NAME, --column first_pass=NAME or --measure NAME."
-        )
+        raise InputError(f"{source} has no reading times. Name them with --measure NAME.")
     notify(
         f"There is no total_fixation or first_pass column, so the measures are "
         f"{some_of(measures)}. --column total_fixation=NAME or --measure NAME chooses."
@@ -194,45 +221,9 @@ def _with_words(rows: NamedRows, source: CorpusFiles) -> pd.DataFrame:
     return frame[~empty]
 
 
-def _report_gaps(frame: pd.DataFrame, source: CorpusFiles) -> None:
-    """Warn of positions that no reader has, since the model will not see those words."""
-    passages, positions = codes_of(frame, "passage"), frame["position"].to_numpy()
-    inside = ~changes(passages, codes_of(frame, "reader"))[1:]
-    leaps = inside & (np.diff(positions) > 1)
-    if not 0 < leaps.sum() < inside.sum() / 2:  # mostly leaps: they count something else
-        return
-    suspects = np.isin(passages, passages[1:][leaps])
-    spans = (
-        pd.Series(positions[suspects]).groupby(passages[suspects]).agg(["min", "max", "nunique"])
-    )
-    gaps = spans.index[spans["max"] - spans["min"] >= spans["nunique"]]
-    if len(gaps):
-        source.doubt(
-            f"Sentences or texts whose positions have gaps: {len(gaps):,} (first: "
-            f"{frame['passage'].cat.categories[gaps[0]]!r}). Words may be missing from them."
-        )
-
-
-def _by_word(frame: pd.DataFrame, column: str, alignment: Alignment) -> np.ndarray | None:
-    """Return the id that most readers have for each word, or "" if none has one."""
-    if column not in frame:
-        return None
-    labels = frame[column].array
-    usable = (alignment.slots != NOWHERE) & ~alignment.moved & np.asarray(labels != "")
-    slots, codes = alignment.slots[usable], labels.codes[usable]
-    found = np.full(sum(map(len, alignment.passages)), -1, codes.dtype)
-    found[slots] = codes
-    if (differs := found[slots] != codes).any():
-        disputed = np.isin(slots, slots[differs])
-        votes = pd.DataFrame({"slot": slots[disputed], "code": codes[disputed]}).value_counts()
-        winners = votes.reset_index().drop_duplicates("slot")
-        found[winners["slot"]] = winners["code"]
-    return np.append(labels.categories.to_numpy(object), "")[found]
-
-
 def _documents(frame: pd.DataFrame, alignment: Alignment, words: list[Words]) -> list[str] | None:
     """Return each sentence's document. Without that column, texts that were cut are documents."""
-    by_word = _by_word(frame, "document", alignment)
+    by_word = alignment.by_word(frame, "document")
     if by_word is None:
         if not 1 < len(alignment.ids) < len(words):
             return None
@@ -244,7 +235,7 @@ def _passages(
     frame: pd.DataFrame, alignment: Alignment, words: list[Words], texts_are_passages: bool
 ) -> list[str] | None:
     """Return what each sentence was read with, if the rows tell more than its document does."""
-    by_word = _by_word(frame, READ_TOGETHER, alignment)
+    by_word = alignment.by_word(frame, READ_TOGETHER)
     if by_word is None and texts_are_passages:
         by_word = _text_ids(alignment)
     return None if by_word is None else _of_first_words(by_word, words)
@@ -288,8 +279,8 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
     """Read one row per sentence, or per reader and sentence."""
     _refuse_word_settings(source)
     frame = rows.frame
-    kinds = frame.dtypes.to_dict()
-    numeric = [name for name in rows.values if kinds[name].kind == "f"]
+    numeric, further = list(rows.values), rows.further
+    check_units(rows, source)
     _refuse_totals_row(frame, numeric, source)
     texts = recode(frame["text"].array, lambda texts: [" ".join(split_words(t)) for t in texts])
     # As a passage of one long word, a sentence gets the checks that any reading does.
@@ -315,7 +306,6 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
     if READ_TOGETHER in frame:
         name_passages(sentences, firsts[READ_TOGETHER].tolist())
     values = _both_forms(frame[numeric], sentences["n_words"].to_numpy()[slots])
-    further = [name for name in rows.further if kinds[name].kind == "f"]
     unasked = measures_among(further, has_others=bool(rows.measures))
     no_measures = set(further).difference(unasked)
     if unexplained := [name for name in id_columns(further) if name not in rows.columns.values()]:
@@ -330,10 +320,12 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         readings = values.astype({"sentence_id": "str"}).reset_index(drop=True)
         values = summarize(no_readings(), readings)[0].reset_index()
     sentences = sentences.join(values.set_index("sentence_id"), on="sentence_id")
-    missing = list(MISSING_CATEGORY) if source.path else [""]
-    for name in rows.further:
-        if kinds[name].kind != "f" and (frame.groupby(slots)[name].nunique() == 1).all():
-            sentences[name] = firsts[name].astype("str").replace(missing, None).to_numpy()
+    for name in rows.labels:
+        column = _labels(frame[name], source)
+        if (own := _shared(column, slots, len(ids), ~alignment.moved[keep])) is not None:
+            sentences[name] = own
+        elif len(readings):
+            readings[name] = pd.Series(column).astype("str")
     places = frame[frame.columns.intersection(["reader", REMOVED_BEFORE])]
     return CorpusTables(
         sentences=sentences,
@@ -341,6 +333,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         readings=readings,
         word_readings=no_readings(),
         measures=measures,
+        own_columns=[*rows.labels, *id_columns(further)],
         columns={**rows.columns, **{name: rows.columns.get(name, name) for name in unasked}},
         cuts=find_cuts(places, slots, sentences, np.ones(len(ids), np.int64)),
         unordered_passages=unordered_passages(met, sentences),

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.layout import FIRST_PASS, SELF_PACED, TEXT, TOTAL, CorpusTables, Layout
+from horsa.corpus.codes import changes, codes_of
+from horsa.corpus.columns import TIME_NAME, other_ids
+from horsa.corpus.layout import FIRST_PASS, TEXT, TOTAL, CorpusTables, Layout, NamedRows
 from horsa.corpus.measures import PLAUSIBLE_MEDIAN_MS
 from horsa.corpus.source import CorpusFiles
-from horsa.corpus.text import bare, mostly_several
+from horsa.corpus.text import bare, follows_on, mostly_several
 from horsa.errors import notify, some_of
 from horsa.rsa.vectors import FEWEST_SENTENCES
 
 LONGEST_PLAUSIBLE_MS = 10_000
+#: Above this, a median is not even that of whole sentences.
+_LONGEST_MEDIAN_MS = 30_000
 
 
 def mostly_numbers(contents: CorpusTables) -> bool:
@@ -23,7 +27,8 @@ def mostly_numbers(contents: CorpusTables) -> bool:
 
 def problems(contents: CorpusTables, layout: Layout, source: CorpusFiles) -> Iterator[str]:
     """Yield the reasons why a corpus cannot be analysed."""
-    words = list(islice(chain.from_iterable(contents.words), 20_000))
+    yield from source.problems
+    words = list(islice(chain.from_iterable(contents.words), 5_000))
     if layout.name == "dataviewer" and np.mean([len(bare(word)) <= 1 for word in words]) > 0.85:
         yield (
             f"{source}: the interest areas are not words, but single characters "
@@ -40,6 +45,46 @@ def problems(contents: CorpusTables, layout: Layout, source: CorpusFiles) -> Ite
             f"at least {FEWEST_SENTENCES} are needed. Add some, or check --where, --format and "
             "the sentence_id column."
         )
+
+
+def report_gaps(frame: pd.DataFrame, source: CorpusFiles) -> None:
+    """Warn of positions that no reader has, since the model will not see those words."""
+    passages, positions = codes_of(frame, "passage"), frame["position"].to_numpy()
+    inside = ~changes(passages, codes_of(frame, "reader"))[1:]
+    leaps = inside & (np.diff(positions) > 1)
+    if not 0 < leaps.sum() < inside.sum() / 2:  # mostly leaps: they count something else
+        return
+    suspects = np.isin(passages, passages[1:][leaps])
+    spans = (
+        pd.Series(positions[suspects]).groupby(passages[suspects]).agg(["min", "max", "nunique"])
+    )
+    gaps = spans.index[spans["max"] - spans["min"] >= spans["nunique"]]
+    if len(gaps):
+        source.doubt(
+            f"Sentences or texts whose positions have gaps: {len(gaps):,} (first: "
+            f"{frame['passage'].cat.categories[gaps[0]]!r}). Words may be missing from them."
+        )
+
+
+def check_units(rows: NamedRows, source: CorpusFiles) -> None:
+    """Compare the readers' times, since a program may count microseconds on only some machines."""
+    names = [name for name in rows.values if name in rows.durations or TIME_NAME.search(name)]
+    names = [name for name in names if name in rows.measures or not rows.measures]
+    if "reader" not in rows.frame or not names:
+        return
+    frame = rows.frame[["reader", *names]][:: 1 + len(rows.frame) // 50_000]
+    by_reader = frame[names].where(frame[names] > 0).groupby(frame["reader"], observed=True)
+    for name, medians in by_reader.median().where(by_reader.count() > 2).items():
+        if medians.max() > 200 * medians.min() and frame[name].min() >= 0:
+            in_micro = medians.max() > _LONGEST_MEDIAN_MS
+            is_long = medians > np.sqrt(medians.max() * medians.min())
+            odd = medians[is_long == in_micro].dropna()
+            source.problems.append(
+                f"{source}: the times of reader {some_of(odd.index, 20)} are in another unit than "
+                f"the other readers'. Their median {name} is {odd.median():,.6g}, which looks like "
+                f"{'microseconds' if in_micro else 'seconds'}. Convert them to milliseconds, or "
+                "leave these readers out with --where."
+            )
 
 
 def report_oddities(contents: CorpusTables, source: CorpusFiles) -> None:
@@ -64,12 +109,12 @@ def report_oddities(contents: CorpusTables, source: CorpusFiles) -> None:
 
 def _report_durations(contents: CorpusTables, source: CorpusFiles) -> None:
     table = contents.word_readings if len(contents.word_readings) else contents.sentences
-    for name in (TOTAL, FIRST_PASS, SELF_PACED):
+    for name in dict.fromkeys((TOTAL, FIRST_PASS, *contents.durations)):
         times = table[name].to_numpy() if name in table else np.empty(0)
         times = times[times > 0]
         if not len(times):
             continue
-        median = float(np.median(times[:: 1 + len(times) // 100_000]))
+        median = float(np.median(times[:: 1 + len(times) // 20_000]))
         long = source.count("implausibly long durations", (times > LONGEST_PLAUSIBLE_MS).sum())
         shortest, longest = PLAUSIBLE_MEDIAN_MS
         source.count("measures in another unit", not shortest <= median <= longest)
@@ -78,15 +123,24 @@ def _report_durations(contents: CorpusTables, source: CorpusFiles) -> None:
         elif median > longest:
             source.doubt(
                 f"The median {name} is {median:,.0f}, too long for milliseconds per word: it "
-                "looks like microseconds, or like sums over sentences or readers."
+                "looks like microseconds, or like sums over sentences or readers.",
+                sign="unit" if median > _LONGEST_MEDIAN_MS else None,
             )
         elif long:
             notify(f"Values of {name} over {LONGEST_PLAUSIBLE_MS:,} ms, which are kept: {long:,}.")
     if TOTAL in table and FIRST_PASS in table:
         over = (table[FIRST_PASS] > table[TOTAL] * 1.001).sum()
         if count := source.count("first pass above total", over):
+            under = (table[FIRST_PASS] * 1.001 < table[TOTAL]).sum()
             source.doubt(
-                f"First-pass times above their total: {count:,}. Are the two columns swapped?"
+                f"First-pass times above their total: {count:,}. Are the two columns swapped?",
+                {
+                    "columns": {
+                        TOTAL: contents.columns.get(FIRST_PASS),
+                        FIRST_PASS: contents.columns.get(TOTAL),
+                    }
+                },
+                sign="swapped" if count > 10 * under and count > len(table) / 20 else None,
             )
 
 
@@ -117,8 +171,11 @@ def _doubt_sentences(contents: CorpusTables, source: CorpusFiles) -> None:
     # Chinese and Japanese sentences have no spaces, but end in a mark.
     if (sentences["n_words"] == 1).all() and sentences["text"].str.contains(r"\pP$").mean() < 0.5:
         source.doubt(
-            "Every sentence has one word. If the rows are the words of a text, use "
-            f"{source.command(columns={'text': None, 'word': text})}"
+            "Every sentence has one word. If the rows are the words of a text, name their column "
+            "with --column word=NAME.",
+            {"columns": {"text": None, "word": text}},
+            # A list of words is a corpus too, but has no full stops.
+            sign="one-word" if sentences["text"].str.contains("[.!?]$").any() else None,
         )
     elif sentences["text"].duplicated(keep=False).mean() > 0.5:
         _doubt_independence(contents, source)
@@ -129,17 +186,21 @@ def _doubt_independence(contents: CorpusTables, source: CorpusFiles) -> None:
     remedy = "--column reader=NAME names them" if contents.readings.empty else "check their ids"
     source.doubt(
         f"The {len(texts):,} sentences are copies of only {texts.nunique():,} texts, and copies "
-        f"are not independent. If they are different people's readings, {remedy}."
+        f"are not independent. If they are different people's readings, {remedy}.",
+        *other_ids(source, readers=True) if contents.readings.empty else (),
+        sign="copies" if len(texts) >= 3 * texts.nunique() else None,
     )
 
 
 def _doubt_words(contents: CorpusTables, layout: Layout, source: CorpusFiles) -> None:
     sentences, texts = contents.words, contents.sentences["text"]
-    words = list(islice(chain.from_iterable(sentences), 20_000))
-    if len(words) == len(sentences):
+    words = list(islice(chain.from_iterable(sentences), 5_000))
+    if max(map(len, sentences)) == 1:
         source.doubt(
             "Every sentence has one word. Check the sentence_id column, or use "
-            "--format sentences if each row is a sentence."
+            "--column text=NAME if each row is a sentence.",
+            {"columns": {"word": None, "text": contents.columns.get("word")}},
+            sign="one-word" if texts.str.contains("[.!?]$").any() else None,
         )
         return
     if sum(" " in word for word in words) > len(words) / 4 and source.options.regions is None:
@@ -147,23 +208,50 @@ def _doubt_words(contents: CorpusTables, layout: Layout, source: CorpusFiles) ->
     if texts.duplicated(keep=False).mean() > 0.5:
         _doubt_independence(contents, source)
     is_punctuated = texts.str.contains(r"\pP( |$)").mean() > 0.25
-    if not is_punctuated and not any("punctuation" in doubt for doubt in source.doubts):
+    if not is_punctuated and not any("punctuation" in doubt.message for doubt in source.doubts):
         source.doubt(
             "The words carry almost no punctuation. If the readers saw some, models do not read "
             "what they read."
         )
+    _doubt_first_words(contents, source, is_punctuated=is_punctuated)
     if not layout.is_own:
         return
-    if is_punctuated and np.mean([sentence[0][0].islower() for sentence in sentences]) > 0.5:
+    halves = [
+        " ".join(p)
+        for p in pairwise(words)
+        if p[0][-1] == "-" and follows_on(*p, unspaced=False, hyphens=True)
+    ]
+    if len(halves) > 1:
         source.doubt(
-            "Most sentences start in lower case, so their first words may be missing. If a column "
-            "holds each sentence in full, name it with --column text=NAME and --column word=NAME."
+            f"Words that end in a hyphen, as in {halves[0]!r}: {len(halves):,}. Models read a "
+            "space after each. If the readers saw none, join those rows."
         )
     ids = contents.columns.get("sentence_id")
     if ids and mostly_several(sentences, source.options.language):
         source.doubt(
-            f"Most ids in {ids} hold several sentences, which count as one. To split them, use "
-            f"{source.command(columns={'sentence_id': None, 'document': ids})}"
+            f"Most ids in {ids} hold several sentences, which count as one. To split them, name it "
+            "with --column document=NAME instead.",
+            {"columns": {"sentence_id": None, "document": ids}},
+            sign="several-sentences",
+        )
+
+
+def _doubt_first_words(contents: CorpusTables, source: CorpusFiles, *, is_punctuated: bool) -> None:
+    sentences, remedy = contents.sentences, "Give the whole sentences with --stimuli FILE."
+    is_capital = sentences["text"].str.contains(r"^\PL*\p{Lu}")
+    is_lower = sentences["text"].str.contains(r"^\PL*\p{Ll}")
+    opens = ~sentences.get("document", sentences["sentence_id"]).duplicated()
+    is_late = contents.first_position > 1 and contents.word_readings["position"].min() == 1
+    if is_late and is_capital.mean() < 0.5:
+        source.doubt(
+            f"No sentence has a row before position {contents.first_position:g}, so their first "
+            f"words may be missing. {remedy}",
+            sign="first-words",
+        )
+    elif (is_punctuated or is_capital.any()) and max(is_lower.mean(), is_lower[opens].mean()) > 0.5:
+        what = "sentences" if is_lower.mean() > 0.5 else "texts"
+        source.doubt(
+            f"Most {what} start in lower case, so their first words may be missing. {remedy}"
         )
 
 
@@ -178,7 +266,10 @@ def _doubt_copies(contents: CorpusTables, source: CorpusFiles) -> None:
     if len(same):
         source.doubt(
             f"Some readers have the same data, value for value: {some_of(same.index, 10)}. If one "
-            "is a copy of another, remove it."
+            "is a copy of another, remove it, or leave it out with --where.",
+            {"where": {"reader!": ",".join(same.index[same.duplicated()])}},
+            # Means that were written into every reader's rows give the right items.
+            sign="copies" if len(by_reader.drop_duplicates()) > 1 else None,
         )
 
 
@@ -196,5 +287,6 @@ def _doubt_codes(contents: CorpusTables, source: CorpusFiles) -> None:
         if re.search("9{4}|-", f"{code:.0f}") or count > max(2, (table[name] == 998).sum() * 5):
             source.doubt(
                 f"Values of {name} that are {code:.0f}, as a code for missing often is: {count:,}. "
-                "They count as real. If they are missing, empty those cells."
+                "They count as real. If they are missing, empty those cells.",
+                sign="missing-code",
             )

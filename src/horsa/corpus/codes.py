@@ -29,13 +29,19 @@ def paired(major: NDArray[Any], minor: NDArray[Any]) -> Indices:
     return keys
 
 
-def combinations(*columns: pd.Series | pd.Categorical) -> Indices:
-    """Number the combinations of values."""
+def combinations(*columns: Any) -> Indices:
+    """Number the combinations of values, in the order in which they appear."""
     keys = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        codes = pd.factorize(column)[0] + 1
-        keys = pd.factorize(keys * (codes.max() + 1) + codes)[0]
-    return keys
+        codes = getattr(getattr(column, "array", column), "codes", None)
+        codes = pd.factorize(column)[0] if codes is None else codes
+        if keys.max() >> 31:  # or the next product could overflow
+            keys = pd.factorize(keys)[0]
+        keys *= int(codes.max()) + 2
+        keys += codes
+        keys += 1
+    starts = np.flatnonzero(changes(keys))  # ids come in runs, so this leaves little to number
+    return np.repeat(pd.factorize(keys[starts])[0], run_lengths(starts, len(keys)))
 
 
 def stable_order(keys: Indices) -> Indices:

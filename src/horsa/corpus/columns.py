@@ -1,11 +1,13 @@
 """Deciding from a file's header which of its columns stands for what."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from horsa.corpus.layout import FIRST_PASS, REGION_WORDS, TEXT_FEATURES, TOTAL, Layout
 from horsa.corpus.options import ReadOptions, Where
+from horsa.corpus.source import CorpusFiles, Mend
 from horsa.errors import InputError, notify, some_of
 from horsa.io.table import TableFile, is_unnamed, name_key
 
@@ -18,14 +20,17 @@ _PATTERNS = {
     "document": rf"(text|doc|document|story|article|para|paragraph|passage){_NUMBER}?",
     "experiment": rf"(exp|expt|experiment){_NUMBER}?",
     "condition": rf"(cond|condition){_NUMBER}?",
-    "position": rf"(word|token|ia|region)({_NUMBER}|pos|position)|roi|zone|region|wnum",
+    "position": rf"(word|token|ia|region)({_NUMBER}|pos|position)|roi|zone|region|wnum|pos(ition)?",
+    "fixation": f"(current)?fix(ation)?{_NUMBER}|currentfixduration",
+    "time": "rts?|readingtime",
     "order": rf"(trial|list|block|session){_NUMBER}?",
     "skipped": "(is|was|word|ia|total|firstpass|firstrun|fp)?skip(ped|ping)?",
     "fixations": "(is|was)?fixated|(n|num|number|numberof)fix(ation)?s?|(word|ia)?fix(ation)?count",
     "word": "token|eachword|words|form|region|content",
     "text": "sentence|sentences|sent|text|(sentence|item|full)text|fullsentence|stimulus",
 }
-_NOT_IDS = ("skipped", "fixations", "word", "text")
+_NOT_IDS = ("skipped", "fixations", "time", "word", "text")
+TIME_NAME = re.compile(r"(?i)time|dur|dwell|gaze|(?<![a-z])[ft]?rts?(?![a-z])")
 
 
 def called(columns: Iterable[str], *kinds: str) -> list[str]:
@@ -45,7 +50,42 @@ def id_columns(columns: Iterable[str]) -> list[str]:
     """Return the columns that number or name something, and so measure nothing."""
     columns = list(columns)
     known = called(columns, *(kind for kind in _PATTERNS if kind not in _NOT_IDS))
-    return [c for c in columns if c in known or re.search(r"[ _.-](?i:id|nr)$|[a-z]I[Dd]$", c)]
+    return [c for c in columns if c in known or re.search(r"(^|[ _.-])(?i:id|nr)$|[a-z]I[Dd]$", c)]
+
+
+def times_among(table: TableFile) -> list[str]:
+    """Return the columns whose first cells look like milliseconds, those named like times first."""
+    names = []
+    for name in set(table.head).difference(id_columns(table.columns)):
+        values = [
+            float(cell) for cell in table.head[name] if re.fullmatch(r"[1-9][0-9]*\.?[0-9]*", cell)
+        ]
+        if len(set(values)) > 1 and 100 <= median(values) <= 5_000:
+            names.append(name)
+    return sorted(names, key=lambda name: (not TIME_NAME.search(name), table.columns.index(name)))
+
+
+def other_ids(source: CorpusFiles, *, readers: bool, **found: str) -> list[Mend]:
+    """List the columns that could name the `readers`, or else tell a sentence's versions apart."""
+    if not source.tables:
+        return []
+    (table,), ids = source.tables, source.columns | found
+    if "text" in ids and " " not in "".join(table.head.get(ids["text"], " ")):
+        return [{"columns": {"text": None, "word": ids["text"]}}]
+    used = {*times_among(table), *(part for names in ids.values() for part in names.split("+"))}
+    # Such a column stays the same over the first words.
+    first = 3 if "word" in ids else 1
+    spare = [
+        n for n in table.columns if n not in used and len(set(table.head.get(n, "")[:first])) < 2
+    ]
+    if readers:
+        spare = [n for n in spare if 2 * len(set(table.head.get(n, ""))) <= len(table.sample)]
+        return [
+            {"columns": {"reader": n}} for n in sorted(spare, key=lambda n: id_columns([n]) != [])
+        ]
+    role = "document" if "document" in ids and "sentence_id" not in ids else "sentence_id"
+    spare = list(dict.fromkeys([*called(spare, "condition", "experiment", "document"), *spare]))
+    return [{"columns": {role: f"{ids[role]}+{name}"}} for name in spare if role in ids]
 
 
 def measures_among(columns: Sequence[str], *, has_others: bool = False) -> tuple[str, ...]:
@@ -59,6 +99,8 @@ def measures_among(columns: Sequence[str], *, has_others: bool = False) -> tuple
 ID_ROLES = ("reader", "document", "passage", "sentence_id")
 NUMBER_ROLES = ("position", "trial", "first_pass_skip")
 ROLES = (*ID_ROLES, *NUMBER_ROLES, "word", "text")
+#: The roles of a design, which are kept beside the items.
+DESIGN = ("item", "condition", "region")
 #: Columns that horsa makes itself.
 COMPUTED = (
     *("n_words", "word_length", "n_readers", "repetition"),
@@ -81,6 +123,8 @@ class Plan:
     features: Mapping[str, str]
     #: The columns that tell what was read in one go, if any do.
     read_together: tuple[str, ...]
+    #: Columns that are kept as text, whatever they hold, by the names that they get.
+    labels: Mapping[str, str]
     #: Columns that are read if they prove to be useful.
     unasked: tuple[str, ...]
     #: Columns whose usual names suggest a role that no column has yet.
@@ -113,19 +157,21 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         if (found := table.find(column)) and found not in taken
     }
     for name, column in asked.items():
-        if name not in (*ROLES, *TEXT_FEATURES):
+        if name not in (*ROLES, *DESIGN, *TEXT_FEATURES):
             measures[name] = _required(table, column, f"--column {name}")
     for column in options.measures:
         found = _required(table, {**asked, **measures}.get(column, column), "--measure")
         if found not in measures.values():
             measures[_free_name(column)] = found
+    if not measures and layout.name == "words":
+        measures = {name: name for name in called(table.columns, "time")[:1] if name not in taken}
     measures = dict(
         sorted(measures.items(), key=lambda item: (item[0] != TOTAL, item[0] != FIRST_PASS))
     )
     taken.update(measures.values())
     features = _features(table, asked, taken, measures)
     taken.update(features.values())
-    free = [name for name in table.columns if name not in taken and _is_single(table, name)]
+    free = [name for name in table.columns if name not in taken and is_single(table, name)]
     # With n_words it is a table that horsa wrote.
     if layout.is_own and "repetition" in free and "n_words" not in free:
         notify(
@@ -136,7 +182,9 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         full_text = _required(table, full_text, "--column text")
     elif layout.name == "words":
         full_text = next(iter(called(free, "text")), None)
+    labels = _labels(table, layout, asked, roles, {*measures.values(), full_text})
     return Plan(
+        labels=labels,
         nominees=_nominees(free, roles) if layout.name in ("words", "sentences") else (),
         full_text=full_text,
         skip_marks=_skip_marks(table, layout, roles),
@@ -144,9 +192,28 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         measures=measures,
         features=features,
         read_together=_read_together(table, layout, roles, taken),
-        unasked=_unasked(table, layout, taken, {**measures, **features}),
+        unasked=_unasked(table, layout, {*taken, *labels}, {**measures, **features}),
         where=_filters(table, layout, options),
     )
+
+
+def _labels(
+    table: TableFile,
+    layout: Layout,
+    asked: Mapping[str, str],
+    roles: Mapping[str, tuple[str, ...]],
+    taken: Collection[str | None],
+) -> dict[str, str]:
+    """Find the columns of a lab's design, which are kept however wide its table is."""
+    labels = {n: _required(table, asked[n], f"--column {n}") for n in DESIGN if n in asked}
+    parts = roles.get("sentence_id", ())
+    names = [*(parts if len(parts) > 1 else ()), *layout.labels]
+    if "word" in roles:
+        names += called(table.columns, "item", "condition", "experiment")
+    for name in names if layout.is_own and not table.is_numbered else ():
+        if name in table.columns and name not in taken and name_key(name) not in (*ROLES, *labels):
+            labels[name] = name
+    return {name: column for name, column in labels.items() if is_single(table, column)}
 
 
 def _features(
@@ -171,13 +238,13 @@ def _skip_marks(
         return {column: (str(value),)} if table.find(column) else {}
     if not layout.is_own or "word" not in roles:
         return {}
-    names = [name for name in table.columns if _is_single(table, name)]
+    names = [name for name in table.columns if is_single(table, name)]
     flags = [*called(names, "skipped"), *roles.get("first_pass_skip", ())]
     counts = called(names, "fixations")
     return dict.fromkeys(flags, ("1", "yes")) | dict.fromkeys(counts, ("0", "no"))
 
 
-def _is_single(table: TableFile, name: str) -> bool:
+def is_single(table: TableFile, name: str) -> bool:
     return [table.columns[index] for index in table.places[name_key(name)]].count(name) == 1
 
 
@@ -196,7 +263,7 @@ def _asked(options: ReadOptions) -> dict[str, str]:
     asked = {}
     for name, column in options.columns.items():
         key = name_key(name)
-        if key in (*ROLES, TOTAL, FIRST_PASS):
+        if key in (*ROLES, *DESIGN, TOTAL, FIRST_PASS):
             asked[key] = column
         else:
             asked[_free_name(name)] = column
@@ -205,12 +272,12 @@ def _asked(options: ReadOptions) -> dict[str, str]:
 
 def _free_name(name: str) -> str:
     # Near misses of the ids would otherwise be averaged as though they were measures.
-    slips = ("sentence", "subject", "participant", "item", "doc", "id", "words", "token")
+    slips = ("sentence", "subject", "participant", "doc", "id", "words", "token")
     if not name or name in (*ROLES, *COMPUTED) or name_key(name) in slips:
         raise InputError(
             f"{name!r} cannot be the name of a measure. --column takes reader, document, "
             "passage, sentence_id, position, trial, word, text, total_fixation, first_pass, "
-            "first_pass_skip, or a new name for a further measure."
+            "first_pass_skip, item, condition, region, or a new name for a further measure."
         )
     return name_key(name) if name_key(name) in TEXT_FEATURES else name
 
@@ -267,13 +334,15 @@ def _unasked(
         name
         for name in table.columns
         if name not in taken and name_key(name) not in reserved and name not in reserved
-        if not is_unnamed(name) and _is_single(table, name)
+        if not is_unnamed(name) and is_single(table, name)
     )
     if table.is_numbered:
         return ()
     if "text" in layout.columns:
         return rest
-    return rest if layout.name == "words" and len(rest) <= MOST_UNASKED else ()
+    if layout.name == "words" and len(rest) <= MOST_UNASKED:
+        return rest
+    return tuple(name for name in rest if layout.is_own and name_key(name) == "region")
 
 
 def _filters(table: TableFile, layout: Layout, options: ReadOptions) -> Where:

@@ -14,6 +14,7 @@ from horsa.corpus.words import (
     describe_words,
     has_context,
     report_clashes,
+    with_own_columns,
     word_ids,
     word_means,
     words_table,
@@ -44,6 +45,12 @@ class CorpusProvenance(Recorded):
     notices: list[str]
     #: Those of the notices which suggest that the files were misread.
     doubts: list[str] = Field(default_factory=list)
+    #: Those of the doubts which stop a run, since they were not accepted.
+    signs: list[str] = Field(default_factory=list)
+    #: What a row of the files was taken for.
+    row: str | None = None
+    #: The user's columns that name or describe the items, such as item and condition.
+    own_columns: list[str] = Field(default_factory=list)
     #: Passages whose sentences may not stand in the order in which they were read.
     unordered_passages: list[str] = Field(default_factory=list)
     #: The words before which some of their passage is missing, by `word_id`.
@@ -68,7 +75,7 @@ class Corpus:
         (or, without one, the sentence); each measure per word and as `<measure>_sum`; any
         further columns; and, where sentences share a document or passage, `repetition`.
     words : tuple of tuple of str
-        Each sentence's words. Joined by spaces, they are its text.
+        Each sentence's words. Its `text` has them as they were shown, which is how models read it.
     measures : tuple of str
         The columns of `sentences` that are reading measures.
     readings : DataFrame
@@ -82,8 +89,8 @@ class Corpus:
     provenance : mapping
         `source`, `format`, `options`, `columns`, `strict_first_pass`, `files` (with SHA-256),
         `citation`, `licence`, `counts`, `notices`, `doubts` (the notices that suggest a
-        misreading), `unordered_passages`, `cuts` and `sentence_columns` (checksums), as JSON
-        values.
+        misreading), `signs` (the doubts that stop a run), `row`, `own_columns`,
+        `unordered_passages`, `cuts` and `sentence_columns` (checksums), as JSON values.
     """
 
     name: str
@@ -113,6 +120,8 @@ class Corpus:
         if unit == "word":
             spans = np.arange(len(words))[:, None] + np.arange(2)
             table = self._word_table(describe_words(words, cuts))
+            own = self.provenance.get("own_columns", ())
+            table = with_own_columns(table, self.sentences, self.word_readings, own)
         return Items(
             unit=unit,
             context=context,

@@ -37,7 +37,8 @@ def read_covariates(
         _refuse_other_positions(table.name, ids, items[key].tolist())
     rows = _rows(table.name, ids, items[key].tolist(), unit)
 
-    repeated = [name for name in _REPEATED[unit] if table.find(name) is not None]
+    labels = items.select_dtypes("str").columns.difference([key, "document", "passage"])
+    repeated = [name for name in dict.fromkeys([*_REPEATED[unit], *labels]) if table.find(name)]
     for name in repeated:
         _check_repeated(table, name, ids, items, unit)
     skipped = {table.find(name) for name in (key, *repeated)}
@@ -107,9 +108,9 @@ def _refuse_other_positions(place: str, ids: list[str], wanted: list[str]) -> No
 def _check_repeated(
     table: Table, column: str, ids: list[str], items: pd.DataFrame, unit: str
 ) -> None:
-    own = dict(zip(items[id_column(unit)], items[column].astype("str"), strict=True))
+    own = dict(zip(items[id_column(unit)], items[column].astype("str").fillna(""), strict=True))
     for row, (name, text) in enumerate(zip(ids, table.text(column), strict=True)):
-        if text and name in own and bare(text) != bare(own[name]):
+        if text and own.get(name) and bare(text) != bare(own[name]):
             raise InputError(
                 f"{table.place(row, column)}: {unit} {name!r} is {text[:60]!r}, but in the "
                 f"corpus it is {own[name][:60]!r}. Correct the ids, or remove that column."

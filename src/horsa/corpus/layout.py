@@ -36,6 +36,8 @@ class NamedRows:
     further: tuple[str, ...]
     #: Values in which 0 means that the word was skipped.
     durations: tuple[str, ...]
+    #: Columns of text, which are kept beside the items or the readings.
+    labels: tuple[str, ...] = ()
     #: The file's column for each of horsa's.
     columns: Mapping[str, str]
     #: The words that were shown, by passage, where they are published apart from the rows.
@@ -84,6 +86,12 @@ class Layout:
     is_own: bool = False
     #: Matches the names of files that belong to the corpus but do not hold its rows.
     companions: str = "(?!)"
+    #: Columns of the design that are kept, beside those with a usual name for one.
+    labels: tuple[str, ...] = ()
+    #: What a row of the files is, if it is not a word or a sentence.
+    row: str | None = None
+    #: A hyphenated word has a row for each part, though it was shown as one.
+    splits_at_hyphens: bool = False
     #: Columns that `prepare` needs, as text, under their own names.
     carried: tuple[str, ...] = ()
     prepare: Callable[[NamedRows, CorpusFiles], NamedRows] | None = None
@@ -112,6 +120,11 @@ class CorpusTables:
     strict_first_pass: bool = False
     unordered_passages: Sequence[str] = ()
     cuts: Sequence[str] = ()
+    own_columns: Sequence[str] = ()
+    #: The measures that are reading times of words.
+    durations: Sequence[str] = ()
+    #: The lowest position that the files give a word.
+    first_position: float = 1
 
 
 def _as_named(*names: str) -> dict[str, str]:
@@ -125,6 +138,7 @@ WORDS = Layout(
     recognised_by=("word",),
     columns=_as_named(*_IDS, "position", "word", "first_pass_skip"),
     measures=_as_named(TOTAL, FIRST_PASS),
+    durations=("rt",),
     read_together="passage",
     is_own=True,
 )

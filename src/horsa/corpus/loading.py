@@ -1,6 +1,7 @@
 """Reading a corpus, from wherever it is, and describing it for `horsa inspect`."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -8,18 +9,33 @@ import pandas as pd
 
 from horsa.corpus import checks
 from horsa.corpus.assembly import from_sentence_rows, from_strings, from_text_files, from_word_rows
-from horsa.corpus.checks import report_doubts
 from horsa.corpus.corpus import Corpus, CorpusProvenance, check_unchanged, column_checksums
-from horsa.corpus.layout import SENTENCES, TEXT, WORDS, CorpusTables, Layout
+from horsa.corpus.layout import REGION_WORDS, SENTENCES, TEXT, WORDS, CorpusTables, Layout
 from horsa.corpus.locating import OPEN_CORPORA, CorpusSource, is_list, locate
 from horsa.corpus.options import Format, ReadOptions
 from horsa.corpus.recognition import find_other_format, recognise, rows_from
 from horsa.corpus.rows import read_rows
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.source import CorpusFiles, Doubt, Mend, Mendable
 from horsa.corpus.text import language_of
 from horsa.corpus.words import with_repetition
-from horsa.errors import HorsaWarning, InputError, collect_notices, some_of
+from horsa.errors import HorsaWarning, InputError, collect_notices, notify, quietly, some_of
 from horsa.options import storable
+
+#: Each trial of a mend reads the corpus again.
+_MOST_TRIALS = 10
+_WRONG_COLUMNS = {"copies", "one-word", "re-readings", "several-sentences", "swapped"}
+_MISSING = (
+    "lost trials",
+    "words without a row",
+    "rows without a word",
+    "rows without an id",
+    "readings with other words",
+    "missing total_fixation",
+    "missing first_pass",
+    "sentences with a missing measure",
+)
+_DUPLICATES = ("duplicate sentences", "repeated rows", "re-readings")
+_IMPLAUSIBLE = ("measures in another unit", "implausibly long durations", "first pass above total")
 
 
 def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
@@ -58,13 +74,14 @@ def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
 
 
 def as_corpus(source: Corpus | CorpusSource, options: dict[str, Any]) -> Corpus:
-    """Read a corpus, or check one that has been read."""
-    if not isinstance(source, Corpus):
-        return read_corpus(source, **options)
-    if options:
+    """Read a corpus for long work, or check one that has been read."""
+    if isinstance(source, Corpus) and options:
         raise InputError(f"The corpus is read already; give {some_of(options)} to read_corpus.")
-    check_unchanged(source)
-    return source
+    corpus = source if isinstance(source, Corpus) else read_corpus(source, **options)
+    check_unchanged(corpus)
+    if signs := corpus.provenance.get("signs"):
+        raise InputError(f"{corpus.name} may have been misread. {' '.join(signs)}")
+    return corpus
 
 
 def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[Corpus, list[str]]:
@@ -72,11 +89,23 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
     options = _options(settings)
     with collect_notices() as notices:
         name, address, source = locate(given, options)
-        layout, contents = _read(given, source)
-        problems = list(checks.problems(contents, layout, source))
+        try:
+            layout, contents, problems = _checked(given, source)
+        except Mendable as error:
+            raise InputError(f"{error}{_advice(given, source, error.mends)}") from None
         language = options.language or contents.language or language_of(contents.words)
-        checks.report_oddities(contents, source)
-        report_doubts(contents, layout, source)
+        doubts, signs = [], []
+        for doubt in source.doubts:
+            # A published corpus's defect is not the user's to mend.
+            if layout.is_own and doubt.sign and doubt.sign not in options.accept:
+                advice = _advice(given, source, doubt.mends)
+                signs.append(
+                    f"{doubt.message} If all is as it should be, use --accept {doubt.sign}.{advice}"
+                )
+                doubts.append(signs[-1])
+            else:
+                doubts.append(doubt.message)
+            notify(doubts[-1])
     sentences = with_repetition(contents.sentences, contents.words, contents.readings)
     credit = OPEN_CORPORA.get(address or "") or layout
     defaults = ReadOptions()
@@ -88,7 +117,7 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         options={
             key: storable(value)
             for key, value in vars(options).items()
-            if value != getattr(defaults, key)
+            if storable(value) != storable(getattr(defaults, key))
         },
         columns=dict(contents.columns),
         strict_first_pass=bool(contents.strict_first_pass),
@@ -97,7 +126,10 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         licence=credit.licence,
         counts={label: count for label, count in source.counts.items() if count},
         notices=notices,
-        doubts=source.doubts,
+        doubts=doubts,
+        signs=signs,
+        row=_row(layout, contents),
+        own_columns=list(contents.own_columns),
         unordered_passages=list(contents.unordered_passages),
         cuts=list(contents.cuts),
         sentence_columns=column_checksums(sentences),
@@ -113,6 +145,45 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
         provenance=provenance.model_dump(exclude={"name", "language"}),
     )
     return corpus, problems
+
+
+def _checked(given: Any, source: CorpusFiles) -> tuple[Layout, CorpusTables, list[str]]:
+    layout, contents = _read(given, source)
+    if source.options.stimuli is not None and layout.name not in (WORDS.name, SENTENCES.name):
+        raise InputError(f"The format {layout.name} has its own text. Leave out --stimuli.")
+    checks.report_oddities(contents, source)
+    checks.report_doubts(contents, layout, source)
+    return layout, contents, list(checks.problems(contents, layout, source))
+
+
+def _advice(given: Any, source: CorpusFiles, mends: Sequence[Mend]) -> str:
+    """Return the first command that reads the files soundly, following one mend by another."""
+    waiting, met = list(map(source.mended, mends)), set()
+    for _ in range(_MOST_TRIALS):
+        if not waiting:
+            break
+        trial, faults = waiting.pop(0), []
+        try:
+            with quietly():
+                _, contents, problems = _checked(given, trial)
+            faults = [doubt for doubt in trial.doubts if doubt.sign in _WRONG_COLUMNS]
+            # An id that is too fine always reads, but makes copies.
+            if not (problems or faults or contents.sentences["text"].duplicated().mean() > 0.4):
+                return f" Try {trial.command()}"
+        except InputError as error:
+            faults = [Doubt(str(error), getattr(error, "mends", ()), None)]
+        for fault in faults:
+            if (remedy := fault.message[-60:]) not in met:  # another fault is a step forward
+                met.add(remedy)
+                waiting[:0] = map(trial.mended, fault.mends)
+    return ""
+
+
+def _row(layout: Layout, contents: CorpusTables) -> str:
+    row = "a word" if len(contents.word_readings) else "a sentence"
+    if REGION_WORDS in contents.word_readings:
+        row = "a region of one or more words"
+    return f"{layout.row or row}{', of one reader' * (len(contents.readings) > 0)}"
 
 
 def _options(settings: dict[str, Any]) -> ReadOptions:
@@ -156,12 +227,13 @@ def _read_layout(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layou
     if layout is TEXT:
         _refuse_column_settings(source)
         return layout, from_text_files([c.file for c in chosen if c.file], source)
+    rows = read_rows(layout, chosen, source)
     if "text" in layout.columns:
-        return layout, from_sentence_rows(read_rows(layout, chosen, source), source)
-    prepare = layout.prepare or (lambda rows, _: rows)
-    return layout, from_word_rows(
-        prepare(read_rows(layout, chosen, source), source), layout, source
+        return layout, from_sentence_rows(rows, source)
+    tables = from_word_rows(
+        layout.prepare(rows, source) if layout.prepare else rows, layout, source
     )
+    return replace(layout, row=getattr(chosen[0].table, "row", layout.row)), tables
 
 
 def _refuse_column_settings(source: CorpusFiles) -> None:
@@ -170,20 +242,6 @@ def _refuse_column_settings(source: CorpusFiles) -> None:
             f"{source} was read as a text, which has no columns for --column, --where or "
             "--measure. Leave them out."
         )
-
-
-_MISSING = (
-    "lost trials",
-    "words without a row",
-    "rows without a word",
-    "rows without an id",
-    "readings with other words",
-    "missing total_fixation",
-    "missing first_pass",
-    "sentences with a missing measure",
-)
-_DUPLICATES = ("duplicate sentences", "repeated rows", "re-readings")
-_IMPLAUSIBLE = ("measures in another unit", "implausibly long durations", "first pass above total")
 
 
 def inspect_corpus(source: CorpusSource, **options: Any) -> dict[str, Any]:
@@ -200,11 +258,13 @@ def inspect_corpus(source: CorpusSource, **options: Any) -> dict[str, Any]:
     read = counts.get("words with a reading")
     has_skips = read and "reader" in corpus.word_readings
     found = {
+        "row": provenance["row"],
         "name": corpus.name,
         "format": provenance["format"],
         "language": corpus.language,
         "files": list(provenance["files"]),
         "columns": provenance["columns"],
+        "own columns": provenance["own_columns"] or None,
         "rows": counts.get("rows"),
         "rows filtered out": counts.get("rows filtered out"),
         "readers": int(corpus.readings["reader"].nunique()),

@@ -57,9 +57,8 @@ def summarize(
         return sentences, readings
     by_sentence = readings.drop(columns="reader").groupby("sentence_id", sort=False)
     if not len(word_readings):
-        sentences = (
-            by_sentence[value_columns(readings)].mean().apply(_tied).reindex(sentences.index)
-        )
+        means = by_sentence[value_columns(readings)].mean()
+        sentences = (means.apply(_tied) if means.size else means).reindex(sentences.index)
     sentences.insert(0, "n_readers", by_sentence.size().reindex(sentences.index, fill_value=0))
     if "trial" in readings:
         sentences.insert(0, "trial", by_sentence["trial"].mean().reindex(sentences.index))
@@ -72,7 +71,8 @@ def _tied(column: pd.Series) -> Floats:
 
 def value_columns(table: pd.DataFrame) -> list[str]:
     """List the columns of a table of readings that hold measures or further values."""
-    return [name for name in table.columns if name not in _NOT_VALUES]
+    kinds = table.dtypes.items()
+    return [name for name, kind in kinds if name not in _NOT_VALUES and kind.kind in "iufb"]
 
 
 def needs_fixation(values: Floats, skipped: NDArray[np.bool_]) -> bool:

@@ -73,6 +73,13 @@ FORMAT_NAMES = (
 )
 
 
+@runtime_checkable
+class _Frame(Protocol):
+    """A DataFrame, told without importing pandas."""
+
+    def itertuples(self) -> object: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
     """The settings of `read_corpus`."""
@@ -96,6 +103,14 @@ class ReadOptions(Options):
         "Keep only some rows, as in lang=en, list=1,2 or practice!=1.",
         lists=True,
         metavar="COLUMN=VALUES",
+    )
+    #: A path, or a DataFrame.
+    stimuli: str | None = option(
+        None,
+        "A table of the sentences, for times that are kept apart from them.",
+        metavar="FILE",
+        objects=_Frame,
+        path=True,
     )
     measures: tuple[str, ...] = option(
         (),
@@ -141,6 +156,15 @@ class ReadOptions(Options):
     )
     decimal: str | None = option(
         None, "The decimal mark, where it cannot be told.", choices=("point", "comma")
+    )
+    accept: tuple[str, ...] = option(
+        (),
+        "A sign of a misreading that is no fault in this corpus, and so does not stop a run.",
+        choices=(
+            *("copies", "first-words", "missing-code", "one-word", "other-words"),
+            *("re-readings", "several-sentences", "swapped", "unit"),
+        ),
+        metavar="SIGN",
     )
     first_sentences: int | None = option(
         None, "Use only the corpus's first N sentences.", metavar="N", minimum=3

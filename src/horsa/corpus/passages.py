@@ -165,9 +165,9 @@ def find_cuts(
 
 
 def _leaps(positions: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark the steps that lead neither to the next position nor back to a first one."""
+    """Mark the steps that neither stay in a region, nor go on by one, nor back to the start."""
     first = 0 if (positions == 0).any() else 1
-    return (np.diff(positions) != 1) & (positions[1:] != first)
+    return ~np.isin(np.diff(positions), (0, 1)) & (positions[1:] != first)
 
 
 def count_renumbered(

@@ -12,7 +12,14 @@ from horsa.corpus.columns import called
 from horsa.corpus.formats import LAYOUTS
 from horsa.corpus.layout import SENTENCES, TEXT, WORDS, Layout
 from horsa.corpus.options import FORMAT_NAMES, PLUGINS, Format, ReadOptions
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.shapes import (
+    Reshaped,
+    join_stimuli,
+    refuse_by_header,
+    refuse_screens,
+    unpack_lists,
+)
+from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import File, read_start
 from horsa.io.table import TableFile, is_number, known_names, name_key
@@ -44,8 +51,7 @@ def recognise(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, 
     """Return the format, and the files that hold its rows."""
     options = source.options
     if frame is not None:
-        table = open_table(frame, name=source.stand_in)
-        candidates = [Candidate(None, table, _table_format(table, options))]
+        candidates = [_by_rows(None, open_table(frame, name=source.stand_in), source)]
     else:
         candidates = _data_files(source)
         if options.format == TEXT.name:
@@ -68,6 +74,9 @@ def recognise(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, 
             "Choose one with --format, or name its file."
         )
     chosen = [candidate for candidate in candidates if candidate.format is best]
+    if best in (WORDS, SENTENCES) and (table := chosen[0].table):
+        words = table.find(options.columns.get("word", "word")) if best is WORDS else None
+        refuse_by_header(table, words, source)
     _account_for([c for c in candidates if c.format is not best], chosen[0], best)
     return best, chosen
 
@@ -82,8 +91,9 @@ def _data_files(source: CorpusFiles) -> list[Candidate]:
     if source.path is not None and source.files == (File(source.path),):
         return [_examine(source.files[0], source)]
     data, documentation = [], []
+    beside = {file.path.resolve() for file in source.used} if source.stimuli is not None else ()
     for file in source.files:
-        if file.suffix in TABLE_SUFFIXES:
+        if file.suffix in TABLE_SUFFIXES and file.path.resolve() not in beside:
             candidate = _examine(file, source)
             if _DOCUMENTATION.search(file.name) and not _holds_rows(candidate):
                 documentation.append(file)
@@ -131,9 +141,18 @@ def _examine(file: File, source: CorpusFiles) -> Candidate:
         table = open_table(file, hints=source.hints, expected=expected)
         if _lacks_header(table, expected, options):
             table = open_table(file, hints=source.hints, expected=None)
+        return _by_rows(file, table, source)
     except InputError as error:
         return Candidate(file, error=error)
-    return Candidate(file, table, _table_format(table, options))
+
+
+def _by_rows(file: File | None, table: TableFile, source: CorpusFiles) -> Candidate:
+    """Tell a table's format, once a lab's own has a row for each word or sentence."""
+    if _table_format(table, source.options) in (None, WORDS, SENTENCES):
+        table = unpack_lists(table, source)
+        if source.stimuli is not None:
+            table = join_stimuli(table, source.stimuli, source)
+    return Candidate(file, table, _table_format(table, source.options))
 
 
 def _lacks_header(table: TableFile, expected: set[str], options: ReadOptions) -> bool:
@@ -151,7 +170,8 @@ def _table_format(table: TableFile, options: ReadOptions) -> Layout | None:
             continue
         # Beside a column of words, the text only tells what those lack.
         takes_text = layout is SENTENCES or (
-            layout is WORDS and {"word", "position"} & set(options.columns)
+            layout is WORDS
+            and (isinstance(table, Reshaped) or {"word", "position"} & set(options.columns))
         )
         if "text" in options.columns and not takes_text and not layout.refusal:
             continue
@@ -213,12 +233,16 @@ def _unrecognised(source: CorpusFiles, candidates: Sequence[Candidate]) -> Input
             f"{table.name}: most of its lines hold only numbers, so it has no words or sentences. "
             "Give a table that has them in a column."
         )
-    guesses = [{role: name} for role in ("word", "text") for name in called(table.columns, role)]
-    return InputError(
+    refuse_by_header(table, None, source)
+    guesses = [(role, name) for role in ("word", "text") for name in called(table.columns, role)]
+    for _, name in guesses[:1]:
+        refuse_screens(table.head.get(name, ()), name, table.name)
+    return Mendable(
         f"{table.name} is in no known format, and has no column 'word' or 'text'. {has} Name the "
         "column with --column word=NAME (a row per word) or --column text=NAME (a row per "
-        "sentence), or use --format text for one sentence a line."
-        + (f" Try {source.command(columns=guesses[0])}" if guesses else "")
+        "sentence), give the sentences with --stimuli FILE, or use --format text for one "
+        "sentence a line.",
+        *({"columns": {role: name}} for role, name in guesses),
     )
 
 

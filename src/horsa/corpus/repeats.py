@@ -17,8 +17,9 @@ from horsa.corpus.codes import (
     stable_order,
     take_rows,
 )
-from horsa.corpus.source import CorpusFiles
-from horsa.errors import InputError, notify
+from horsa.corpus.columns import other_ids
+from horsa.corpus.source import CorpusFiles, Mendable
+from horsa.errors import notify
 
 Mask = NDArray[np.bool_]
 
@@ -59,6 +60,13 @@ def first_readings(
         notify(
             f"Re-readings of a sentence or text by the same reader: {count:,} (first: "
             f"{whose(frame, int(reread.argmax()))}). Only the first reading counts."
+        )
+    if reread.mean() > 0.4:
+        source.doubt(
+            "Most sentences were read again by the same reader. If those are other people's "
+            "readings, name the readers with --column reader=NAME.",
+            *other_ids(source, readers=True),
+            sign="re-readings",
         )
     extra = repeated | reread
     return frame[~extra].reset_index(drop=True) if extra.any() else frame
@@ -116,12 +124,13 @@ def _by_position(
     words = codes_of(frame, "word")
     if (differs := words[rows] != words[firsts]).any():
         row, first = rows[differs.argmax()], firsts[differs.argmax()]
-        raise InputError(
+        raise Mendable(
             f"{source}: {whose(frame, row)} has both {frame['word'].iloc[first][:60]!r} and "
             f"{frame['word'].iloc[row][:60]!r} in one place. If ids restart in each text, name it "
             "with --column document=NAME; if the file mixes conditions, choose one with --where; "
             "if it has several readers, name them with --column reader=NAME; or else correct "
-            "the positions."
+            "the positions.",
+            *other_ids(source, readers="reader" not in frame),
         )
     later = np.zeros(len(rows), bool)
     if "trial" in frame:
@@ -135,11 +144,12 @@ def _by_position(
         unclear &= order[rows] - order[rows - 1] == 1
     if unclear.any():
         row = rows[unclear.argmax()]
-        raise InputError(
+        raise Mendable(
             f"{source}: {whose(frame, row)} has {frame['word'].iloc[row][:60]!r} twice, with "
             "different values. Name the readers with --column reader=NAME, tell readings apart "
             "with --column trial=NAME, or choose rows with --where. A row must hold a word's "
-            "total, not one fixation."
+            "total, not one fixation.",
+            *other_ids(source, readers=True),
         )
     reread[rows[~copy]] = True
     repeated[rows[copy & ~np.isin(keys[rows], keys[reread])]] = True
@@ -165,9 +175,10 @@ def _by_order(
         rows = np.arange(row, end)
         is_copy = _same(frame, values, rows, rows - (row - start)).all()
         if not is_copy and "reader" not in frame:
-            raise InputError(
+            raise Mendable(
                 f"{source}: {whose(frame, row)} occurs more than once, with different values. "
-                "Name the readers with --column reader=NAME."
+                "Name the readers with --column reader=NAME.",
+                *other_ids(source, readers=True),
             )
         (repeated if is_copy else reread)[row:end] = True
     _check_unbroken(frame, keys, order, ~(repeated | reread), source)
@@ -254,8 +265,9 @@ def _check_unbroken(
     blocks = in_file[changes(keys[in_file])]
     if len(blocks) > changes(keys[rows]).sum():
         row = blocks[pd.Index(keys[blocks]).duplicated().argmax()]
-        raise InputError(
+        raise Mendable(
             f"{source}: the rows of {whose(frame, row)} lie in more than one place. If ids restart "
             "in each text, name it with --column document=NAME; if the rows were sorted or "
-            "shuffled, name the words' order with --column position=NAME."
+            "shuffled, name the words' order with --column position=NAME.",
+            *other_ids(source, readers="reader" not in frame),
         )

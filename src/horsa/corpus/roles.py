@@ -9,12 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from horsa.corpus.codes import Indices, combinations, joined, renamed, unique_within
-from horsa.corpus.columns import called
+from horsa.corpus.codes import (
+    Indices,
+    changes,
+    combinations,
+    constant,
+    joined,
+    renamed,
+    unique_within,
+)
+from horsa.corpus.columns import called, other_ids
 from horsa.corpus.layout import READ_TOGETHER, Layout
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.corpus.text import mostly_several
-from horsa.errors import InputError, notify, some_of
+from horsa.errors import notify, some_of
 from horsa.io.cells import to_floats
 from horsa.io.table import name_key
 
@@ -27,14 +35,14 @@ def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -
     found: dict[str, str] = {}
     if not nominees:
         return found
-    if "word" in frame:
-        _refuse_questions(nominees, source)
     ids = {name: column for name, column in nominees.items() if _can_be_id(column)}
     _settle_reader(frame, ids, found, source)
     unused = called(ids, "sentence", "item", *["row"] * ("text" in frame))
     ids = {name: column for name, column in ids.items() if not (column == "").any()}
-    if "sentence_id" not in frame:
-        (_settle_item if "word" in frame else _settle_row_id)(frame, ids, found, source)
+    if "sentence_id" not in frame and "word" in frame:
+        _settle_item(frame, ids, found, source)
+    elif "sentence_id" not in frame:
+        _settle_row_id(frame, ids, found)
     if "sentence_id" in frame or "text" in frame:
         _settle_document(frame, nominees, found)
     if "word" in frame and "position" not in frame:
@@ -45,34 +53,28 @@ def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -
     if unused and "sentence_id" not in frame and not set(unused) & set(found.values()):
         notify(
             f"{some_of(unused)} looks like an id, but was not used, so horsa numbered the "
-            f"sentences itself. To use it: --column sentence_id={unused[0]}, with + before any "
+            "sentences itself. To use it: --column sentence_id=NAME, with + before any "
             "other column that is needed to tell the sentences apart."
         )
     return found
 
 
 def _can_be_id(column: pd.Categorical) -> bool:
-    used = column.categories[np.unique(column.codes)]
+    used = column.categories[np.flatnonzero(np.bincount(column.codes))]
     return len(used) > 1 and (used.str.count(" ") < 2).mean() > 0.5
 
 
 def _varies(column: pd.Series | pd.Categorical | Indices, within: Indices) -> float:
     """Return the share of rows in whose group the column has more than one value."""
-    counts = pd.Series(pd.factorize(column)[0]).groupby(within).transform("nunique")
-    return float((counts > 1).mean())
+    values, last = combinations(column), np.zeros(within.max() + 1, np.int64)
+    last[within] = values
+    varies = np.zeros(len(last), bool)
+    varies[within[last[within] != values]] = True
+    return float(varies[within].mean())
 
 
 def _present(frame: pd.DataFrame, *roles: str) -> list[pd.Series]:
-    return [pd.Series(0, frame.index), *(frame[role] for role in roles if role in frame)]
-
-
-def _refuse_questions(nominees: Nominees, source: CorpusFiles) -> None:
-    for name in called(nominees, "position"):
-        if (nominees[name] == "?").any():
-            raise InputError(
-                f"{source}: rows with '?' in {name} hold questions, not words. Leave them out: "
-                f"{source.command(where={f'{name}!': '?'})}"
-            )
+    return [pd.Series(constant("", len(frame))), *(frame[role] for role in roles if role in frame)]
 
 
 def _settle_reader(
@@ -93,31 +95,30 @@ def _settle_reader(
     if not fitting:
         notify(
             f"{some_of(names)} was not taken for the readers, since few texts recur. If it names "
-            f"them, use --column reader={names[0]}."
+            "them, use --column reader=NAME."
         )
         return
-    finest = max(fitting, key=lambda name: ids[name].unique().size)
+    finest = max(fitting, key=lambda name: len(ids[name].categories))
     if any(
         _varies(ids[name], combinations(ids[finest]))
         or _varies(ids[finest], combinations(ids[name]))
         for name in fitting
     ):
-        raise InputError(
+        raise Mendable(
             f"{source}: {some_of(fitting)} could each name the readers, and they differ. Choose "
-            f"one, as in {source.command(columns={'reader': finest})}"
+            "one with --column reader=NAME.",
+            {"columns": {"reader": finest}},
         )
     if (ids[finest] == "").any():
-        command = source.command(columns={"reader": finest}, where={f"{finest}!": ""})
-        raise InputError(
+        raise Mendable(
             f"{source}: {finest} names the readers, but is empty in some rows. Fill it in, or "
-            f"leave such rows out: {command}"
+            "leave such rows out.",
+            {"where": {f"{finest}!": ""}},
         )
     frame["reader"], found["reader"] = ids[finest], finest
 
 
-def _settle_row_id(
-    frame: pd.DataFrame, ids: Nominees, found: dict[str, str], source: CorpusFiles
-) -> None:
+def _settle_row_id(frame: pd.DataFrame, ids: Nominees, found: dict[str, str]) -> None:
     texts = combinations(frame["text"])
     n_sentences = texts.max() + 1 if "reader" in frame else len(frame)
     for name in called(ids, "sentence", "row", "item"):
@@ -142,8 +143,14 @@ def _settle_item(
     outer = [] if has_texts else texts[:1]
     choices = [parts, *([*parts, name] for name in called(ids, "condition"))]
     orders = [None, *_present(frame, "position")[1:], *map(ids.get, called(ids, "position"))]
+    # In a long table, some of the items tell as much as all.
+    some = ids[names[0]].codes % np.int32(1 + len(frame) // 50_000) == 0
+    sampled = [None if order is None else order[some] for order in orders]
     scores = [
-        max(_agreement(frame, [ids[name] for name in (*outer, *one)], order) for order in orders)
+        max(
+            _agreement(frame[some], [ids[n][some] for n in (*outer, *one)], order)
+            for order in sampled
+        )
         for one in choices
     ]
     parts = choices[scores.index(max(scores))]
@@ -152,17 +159,17 @@ def _settle_item(
     if max(scores) < (1 if has_other_way and not found else 0.6):
         if has_other_way or "reader" not in frame:
             return
-        columns = {**found, "sentence_id": "+".join([*outer, *choices[-1]])}
-        raise InputError(
+        raise Mendable(
             f"{source}: {names[0]} looks like the sentences' id, but its words differ between "
-            "readers. Name every column that tells them apart, as in "
-            f"{source.command(columns=columns)}"
+            "readers. Name every column that tells them apart with --column sentence_id=A+B. If a "
+            "row is a fixation, sum the durations for each word.",
+            *other_ids(source, readers=False, **found, sentence_id="+".join([*outer, *parts])),
         )
     column = joined([ids[name] for name in parts])
     readings = combinations(*readers, *(ids[name] for name in outer), column)
     if len(frame) < 2 * (readings.max() + 1):  # it numbers the rows
         return
-    sample = frame["word"].astype("str")[readings < 50].groupby(readings[readings < 50]).agg(tuple)
+    sample = frame["word"][readings < 50].astype("str").groupby(readings[readings < 50]).agg(tuple)
     role = "document" if mostly_several(sample.tolist(), source.options.language) else "sentence_id"
     if role == "document" and (has_texts or outer):
         return
@@ -220,14 +227,18 @@ def _agreement(frame: pd.DataFrame, parts: Sequence[pd.Categorical], order: Any)
 
 
 def _settle_position(frame: pd.DataFrame, ids: Nominees, found: dict[str, str]) -> None:
-    """Positions are needed only where the rows are out of order."""
+    """Positions are needed only where the rows are out of order, or lack words."""
     named = [role for role in ("sentence_id", "document", "passage") if role in frame] or ["trial"]
     for name in called(ids, "position"):
         readings = combinations(*_present(frame, "reader", *named))
         positions = pd.Series(to_floats(ids[name].categories, ".")[ids[name].codes])
+        goes_on = (np.diff(positions) == 1) | changes(readings)[1:]
+        if goes_on.all() and positions.min() <= 1:
+            continue
         rows = positions.groupby(readings)
         counts_words = ((rows.max() - rows.min() + 1) == rows.size()).mean() > 0.5
-        if counts_words and (rows.nunique() == rows.size()).all() and (rows.diff() < 0).any():
+        is_needed = (rows.diff().dropna() != 1).any() or positions.min() > 1
+        if counts_words and (rows.nunique() == rows.size()).all() and is_needed:
             frame["position"], found["position"] = positions.to_numpy(), name
             return
 

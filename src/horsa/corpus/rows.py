@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,15 @@ from horsa.corpus.codes import (
     joined,
     renamed,
 )
-from horsa.corpus.columns import FILE_NAME, ID_ROLES, Plan, called, plan_columns
+from horsa.corpus.columns import (
+    FILE_NAME,
+    ID_ROLES,
+    Plan,
+    called,
+    measures_among,
+    plan_columns,
+    times_among,
+)
 from horsa.corpus.layout import (
     FIRST_PASS,
     FULL_TEXT,
@@ -32,9 +41,10 @@ from horsa.corpus.layout import (
 from horsa.corpus.options import Where
 from horsa.corpus.recognition import Candidate
 from horsa.corpus.roles import settle_ids, settle_roles
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.shapes import NO_WORD, refuse_fixations, refuse_screens
+from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.errors import InputError, notify, some_of
-from horsa.io.cells import check_rows, is_missing, recode
+from horsa.io.cells import check_rows, is_missing, reads_as_number, recode
 from horsa.io.streams import File
 from horsa.io.table import Header, Table, TableFile, name_key
 from horsa.io.tables import open_table
@@ -59,6 +69,8 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         _common(own.unasked for own in plans),
         _common(own.nominees for own in plans),
     )
+    kept = {name: plan.labels[name] for name in _common(tuple(own.labels) for own in plans)}
+    plans = [replace(own, labels=kept) for own in plans]
     durations = _durations_among(plan.measures, layout)
     readers = layout.about_readers(source) if layout.about_readers else None
     held: Held = {}
@@ -68,7 +80,11 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
         labels = partial(_labels, cells, table, own, label=label, readers=readers)
         keep = _kept_rows(own.where, labels, len(cells), held)
         source.count("rows filtered out", (~keep).sum())
-        source.count("uneven rows filtered out", len(cells.uneven))
+        source.count(
+            "uneven rows filtered out", np.isin(cells.rows[~keep], list(cells.uneven)).sum()
+        )
+        if layout.is_own:
+            cells, keep = _without_questions(cells, own, keep, source)
         # Filters that a format brings remove whole trials.
         removed = _removed_before(cells, own, keep, label) if source.options.where else None
         cells = cells.take(keep).checked() if keep.any() else cells.take(keep)
@@ -89,19 +105,61 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
     frame = _together(parts)
     if count := source.counts["uneven rows filtered out"]:
         notify(f"Rows with too few or too many cells, which --where left out: {count:,}.")
-    found = settle_roles(frame, {name: frame.pop(f" {name}").array for name in nominees}, source)
+    if count := source.counts.get("question rows"):
+        notify(f"Rows of questions, instructions or comments were left out: {count:,}.")
+    usual = {name: frame.pop(f" {name}").array for name in nominees}
+    if layout.is_own and layout.load is None:
+        role = "word" if "word" in frame else "text"
+        refuse_screens(frame[role][:1000].tolist(), plan.roles[role][0], source)
+        if role == "word":
+            refuse_fixations(frame, usual, source)
+    source.tables.append(tables[0])
+    source.columns.update(plan.described())
+    found = settle_roles(frame, usual, source)
+    source.columns.update(found)
     settle_ids(frame, layout, source)
-    further = tuple(
-        name for name in (*plan.features, *unasked) if name in frame and name != found.get("reader")
-    )
+    names = [
+        n for n in (*plan.features, *kept, *unasked) if n in frame and n != found.get("reader")
+    ]
+    kinds = frame.dtypes.to_dict()
+    further = tuple(name for name in names if kinds[name].kind == "f")
+    if (
+        "word" in frame
+        and not plan.measures
+        and not measures_among(further)
+        and layout.name != "ucl"
+    ):
+        raise Mendable(
+            f"{source} has no column {' or '.join(map(repr, layout.measures.values()))}. It has "
+            f"{some_of(tables[0].columns, 30)}. Name the reading times with --column "
+            "total_fixation=NAME, --column first_pass=NAME or --measure NAME.",
+            *({"columns": {TOTAL: name}} for name in times_among(tables[0])),
+        )
     return NamedRows(
         frame=frame,
         measures=tuple(plan.measures),
         further=further,
+        labels=tuple(n for n in names if n not in further and n != plan.full_text),
         durations=durations,
         columns=plan.described() | found,
         language=layout.language,
     )
+
+
+def _without_questions(
+    table: Table, plan: Plan, keep: NDArray[np.bool_], source: CorpusFiles
+) -> tuple[Table, NDArray[np.bool_]]:
+    """Drop the rows that have one of Linger's marks where the others have a position."""
+    for name in (*plan.roles.get("position", ()), *called(plan.nominees, "position")):
+        labels = table.labels(name)
+        marks = np.asarray(labels.categories.str.match(NO_WORD))[labels.codes]
+        if (
+            marks.any()
+            and reads_as_number(labels.categories, ".")[labels.codes].sum() > (~marks).sum() / 2
+        ):
+            source.count("question rows", (marks & keep).sum())
+            return table.take(~marks), keep[~marks]
+    return table, keep
 
 
 def _common(names: Iterable[Sequence[str]]) -> list[str]:
@@ -143,7 +201,7 @@ def _read_cells(
         *plan.features.values(),
         *map(_column_of, plan.where),
         *(*plan.read_together, *unasked, *layout.carried, *plan.skip_marks),
-        *(*plan.nominees, *filter(None, [plan.full_text])),
+        *(*plan.labels.values(), *plan.nominees, *filter(None, [plan.full_text])),
     ]
     table = file.read(needed, decimal=source.hints.decimal, legacy=layout.legacy_encoding)
     if not len(table):
@@ -178,9 +236,8 @@ def _by_role(
     part.update(_read_values(table, plan, layout, source))
     part.update(_feature_values(table, plan))
     part.update({name: table.labels(name) for name in layout.carried if table.find(name)})
-    for name in unasked:
-        if (values := _unasked_values(table, name, per_sentence="text" in part)) is not None:
-            part[name] = values
+    part.update({name: table.labels(column) for name, column in plan.labels.items()})
+    part.update({name: _unasked_values(table, name) for name in unasked})
     return part
 
 
@@ -258,9 +315,9 @@ def _without_unplaced(
             row = int(empty.argmax())
             cells = {name: table.labels(name)[row] for name in plan.roles[role] if table.find(name)}
             column = min(cells, key=cells.__getitem__)
-            raise InputError(
-                f"{table.place(row, column)}: the cell is empty. Fill it in, or "
-                f"leave such rows out: {source.command(where={f'{column}!': cells[column]})}"
+            raise Mendable(
+                f"{table.place(row, column)}: the cell is empty. Fill it in, or drop such rows.",
+                {"where": {f"{column}!": cells[column]}},
             )
         unplaced |= empty
     if not unplaced.any():
@@ -376,10 +433,14 @@ def _read_values(table: Table, plan: Plan, layout: Layout, source: CorpusFiles) 
     values = {name: table.numbers(column) for name, column in plan.measures.items()}
     durations = _durations_among(plan.measures, layout)
     for name in (*durations, *(name for name in _SUMMED if name in values)):
-        if (negative := values[name] < 0).any():
+        negative, column = values[name] < 0, plan.measures[name]
+        if negative.any() and column.lower() in ("rt", "maze") and negative.mean() < 0.1:
+            notify(f"Negative times, as when a clock is set back, count as missing ({column}).")
+            values[name][negative] = np.nan
+        elif negative.any():
             row = int(negative.argmax())
             raise InputError(
-                f"{table.place(row, plan.measures[name])}: the duration {values[name][row]:g} is "
+                f"{table.place(row, column)}: the duration {values[name][row]:g} is "
                 "negative. Correct it, or leave the cell empty if it stands for a missing value."
             )
         values[name] *= layout.ms_per_unit
@@ -411,13 +472,12 @@ def _feature_values(table: Table, plan: Plan) -> dict[str, Any]:
     return values
 
 
-def _unasked_values(table: Table, name: str, *, per_sentence: bool) -> Any:
-    if not table.is_numeric(name):
-        return table.labels(name) if per_sentence else None
+def _unasked_values(table: Table, name: str) -> Any:
+    """A column that nobody named never stops the reading."""
     try:
-        return table.numbers(name)
-    except InputError:
-        if per_sentence:  # there, every numeric column is a measure
+        return table.numbers(name) if table.is_numeric(name) else table.labels(name)
+    except InputError as error:
+        if "--decimal" in str(error):  # all of it is numbers, and so it may be the measure
             raise
-        notify(f"The column {name} was not read, since not all of it is numbers.")
-        return None
+        notify(f"The column {name} is kept as text, since not all of it is numbers.")
+        return table.labels(name)

@@ -1,9 +1,10 @@
 """From the words of a table's rows to the words that the readers saw."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from operator import itemgetter
 from urllib.parse import unquote
 
@@ -11,18 +12,22 @@ import numpy as np
 import pandas as pd
 
 from horsa.corpus.alignment import NOWHERE, Alignment, Places, by_omission
-from horsa.corpus.codes import Indices, ranks_in_runs
-from horsa.corpus.layout import REGION_WORDS, NamedRows
+from horsa.corpus.codes import Indices, codes_of, paired, ranks_in_runs
+from horsa.corpus.layout import FULL_TEXT, REGION_WORDS, NamedRows
 from horsa.corpus.measures import PLAUSIBLE_MEDIAN_MS, readers_differ
 from horsa.corpus.source import CorpusFiles
-from horsa.corpus.text import Words, bare
+from horsa.corpus.text import Words, bare, is_unspaced
 from horsa.errors import notify, some_of
+from horsa.io.table import RENUMBERED
 
 _ESCAPE = re.compile("%(2C|0A|0D|25)")
 _MARKER = re.compile(r"(?i)^(<s>|<[bs]os>) ?| ?(</s>|<eo[sl]>)$")
-_JOINT = re.compile("[ _]+")
+_JOINT = re.compile(r"[\s_]+")
 #: Below this share of texts, a word with a space or an underscore is a name, not a region.
 _FEWEST_WITH_REGIONS = 0.1
+_CLOSING = re.compile(r"[.,;:!?…)\]”’%。，、；：！？）」』]+|n['’]t|['’](s|re|ve|ll|d|m)")
+_OPENING = re.compile(r"[(\[“‘¿¡（「『]+")
+_STOPS = tuple(".,;:!?。，、；：！？")
 _SHORTEST_MS = PLAUSIBLE_MEDIAN_MS[0]
 
 
@@ -51,11 +56,13 @@ def decoded(passages: Sequence[Words]) -> list[Words]:
 def as_shown(
     frame: pd.DataFrame,
     alignment: Alignment,
-    texts: np.ndarray | None,
     rows: NamedRows,
     source: CorpusFiles,
 ) -> tuple[pd.DataFrame, Alignment]:
-    """Mend the words, and give each a row. `texts` has the sentence that each stands in."""
+    """Mend the words, and give each a row."""
+    if source.options.regions != "keep" and _marks_stand_apart(alignment.passages):
+        frame, alignment = _with_marks_joined(frame, alignment, rows, source)
+    texts = alignment.by_word(frame, FULL_TEXT)
     passages = decoded(alignment.passages)
     parts = {"": (), **_regions(passages, source)}
     if passages == alignment.passages and len(parts) == 1 and texts is None:
@@ -64,7 +71,13 @@ def as_shown(
     passages = [tuple(chain.from_iterable(parts.get(w, (w,)) for w in ws)) for ws in passages]
     places = np.arange(sizes.sum())
     if texts is not None:
-        passages, places = _completed(passages, np.repeat(texts, sizes).tolist(), source)
+        positions = np.zeros(len(sizes), np.int64)
+        if "position" in frame:
+            placed = alignment.slots != NOWHERE
+            positions[alignment.slots[placed]] = frame["position"][placed].clip(-1, 1e9)
+        texts = np.array([text.replace("_", " ") for text in texts]) if len(parts) > 1 else texts
+        hints = np.repeat(texts, sizes).tolist(), np.repeat(positions, sizes).tolist()
+        passages, places = _completed(passages, *hints, source)
     copies = np.where(alignment.slots == NOWHERE, 0, sizes[alignment.slots])
     order = np.repeat(np.arange(len(frame)), copies)
     within = ranks_in_runs(np.cumsum(copies) - copies, len(order))
@@ -82,6 +95,56 @@ def as_shown(
     return frame, replace(alignment, passages=passages, slots=slots, moved=alignment.moved[order])
 
 
+def _marks_stand_apart(passages: Sequence[Words]) -> bool:
+    """Tell a tokenised text from one that spaces some marks, as French does."""
+    words = Counter(chain.from_iterable(passages[:2_000]))
+    alone = sum(words[mark] for mark in _STOPS)
+    attached = sum(count for word, count in words.items() if word.endswith(_STOPS)) - alone
+    are_letters = all(len(word) == 1 for word in words) and not is_unspaced(passages)
+    return not are_letters and alone > 2 * attached and 2 * alone >= len(passages[:2_000])
+
+
+def _hosts(words: Words) -> list[int]:
+    """Return the word that each row belongs to. A mark beside no word stays one itself."""
+    hosts, quotes = list(range(len(words))), [at for at, word in enumerate(words) if word == '"']
+    opening, closing = (quotes[::2], quotes[1::2]) if len(quotes) % 2 == 0 else ((), ())
+    for at, word in enumerate(words):
+        if at and (_CLOSING.fullmatch(word) or at in closing) and bare(words[hosts[at - 1]]):
+            hosts[at] = hosts[at - 1]
+    for at in reversed(range(len(words) - 1)):
+        if (_OPENING.fullmatch(words[at]) or at in opening) and bare(words[hosts[at + 1]]):
+            hosts[at] = hosts[at + 1]
+    return hosts
+
+
+def _with_marks_joined(
+    frame: pd.DataFrame, alignment: Alignment, rows: NamedRows, source: CorpusFiles
+) -> tuple[pd.DataFrame, Alignment]:
+    """Join punctuation to its word, which also gets the time that was spent on it."""
+    passages, hosts = [], list[int]()
+    for words in alignment.passages:
+        own = _hosts(words)
+        runs = groupby(zip(own, words, strict=True), itemgetter(0))
+        passages.append(tuple("".join(word for _, word in run) for _, run in runs))
+        hosts += [len(hosts) + host for host in own]
+    is_host, placed = np.arange(len(hosts)) == hosts, alignment.slots != NOWHERE
+    if not source.count(RENUMBERED, (~is_host).sum()):
+        return frame, alignment
+    notify(
+        "Punctuation in rows of its own was joined to its word, and their times were added. "
+        "--regions keep counts each row as one word."
+    )
+    # Positions would now show gaps where there are none.
+    frame, given = frame[placed].drop(columns="position", errors="ignore"), alignment.slots[placed]
+    slots, keep = (np.cumsum(is_host) - 1)[hosts][given], is_host[given]
+    for name in rows.values:
+        if name == "surprisal" or _adds_up(frame[name], given, rows):
+            sums = frame[name].groupby(paired(codes_of(frame, "reader"), slots)).transform("sum")
+            frame[name] = sums.where(frame[name].notna())
+    moved = alignment.moved[placed][keep]
+    return frame[keep], replace(alignment, passages=passages, slots=slots[keep], moved=moved)
+
+
 def _adds_up(column: pd.Series, slots: Indices, rows: NamedRows) -> bool:
     """Tell a time, which the words of a region share, from a value that describes them all."""
     if column.name in rows.durations:
@@ -93,7 +156,7 @@ def _adds_up(column: pd.Series, slots: Indices, rows: NamedRows) -> bool:
 
 def _regions(passages: Sequence[Words], source: CorpusFiles) -> dict[str, Words]:
     """Return the words of each row that holds several, if such rows are to be split."""
-    joined = (w for w in dict.fromkeys(chain.from_iterable(passages)) if " " in w or "_" in w)
+    joined = (w for w in dict.fromkeys(chain.from_iterable(passages)) if _JOINT.search(w))
     regions = {word: tuple(filter(None, _JOINT.split(word))) for word in joined}
     regions = {word: own for word, own in regions.items() if sum(map(bool, map(bare, own))) > 1}
     if not regions or source.options.regions == "keep":
@@ -115,18 +178,24 @@ def _regions(passages: Sequence[Words], source: CorpusFiles) -> dict[str, Words]
 
 
 def _completed(
-    passages: Sequence[Words], texts: list[str], source: CorpusFiles
+    passages: Sequence[Words], texts: list[str], positions: list[int], source: CorpusFiles
 ) -> tuple[list[Words], Indices]:
     """Add what the rows lack of their sentences' texts. Return the new place of every word."""
     whole: list[str] = []
     places: list[int] = []
     ends, changed, different = [0], [], []
+    owners = defaultdict(set)
+    for words, start in zip(passages, accumulate(map(len, passages), initial=0), strict=False):
+        owners[texts[start]].add(words)
     for words in passages:
         own = texts[len(places) : len(places) + len(words)]
         for text, run in groupby(zip(own, words, strict=True), itemgetter(0)):
             given = tuple(word for _, word in run)
             full = tuple(_MARKER.sub("", _unescaped(text)).split())
-            if (found := _fitted(given, full)) is None:
+            # A text that changes with every word, or spans several ids, is a context.
+            least = 1 if len(given) == 1 < len(words) else 0.5 * (len(owners[text]) > 1)
+            hint = positions[len(places) : len(places) + len(given)]
+            if (found := _fitted(given, full, hint, least)) is None:
                 # A column of that name may also hold an id, a context, or other tokens.
                 if len(full) > 2 and bare("".join(full)) != bare("".join(given)):
                     different.append(text)
@@ -148,18 +217,30 @@ def _completed(
     if different:
         source.doubt(
             f"Sentences whose rows hold other words than the column with their text: "
-            f"{len(different):,} (first: {different[0][:80]!r}). Models read the rows' words."
+            f"{len(different):,} (first: {different[0][:80]!r}). Models read the rows' words. "
+            "If those are only some of the words, --column position=NAME tells which.",
+            sign="other-words" if source.options.stimuli is not None else None,
         )
     return [tuple(whole[start:end]) for start, end in pairwise(ends)], np.array(places)
 
 
-def _fitted(given: Words, full: Words) -> Places | None:
+def _fitted(given: Words, full: Words, positions: Sequence[int], least: float) -> Places | None:
     """Place the rows' words in the text, unless that only has its punctuation apart."""
     words, shown = tuple(map(bare, given)), tuple(map(bare, full))
     spare = len(shown) - len(words)
-    if spare < 0 or spare > len(words) or (spare and "".join(words) == "".join(shown)):
+    if spare < 0 or len(words) < least * len(shown) or (spare and "".join(words) == "".join(shown)):
         return None
-    if shown[spare:] == words:
-        return range(spare, len(shown))
-    found = by_omission(words, shown)
-    return None if found is None or NOWHERE in found else found
+    for first in (1, 0) if len(set(positions)) == len(words) else ():
+        found = [position - first for position in positions]
+        if (
+            found[0] >= 0
+            and found[-1] < len(shown)
+            and found == sorted(found)
+            and tuple(shown[at] for at in found) == words
+        ):
+            return found
+    starts = [at for at in range(spare + 1) if shown[at : at + len(words)] == words]
+    if len(starts) == 1:
+        return range(starts[0], starts[0] + len(words))
+    places = by_omission(words, shown, least)
+    return None if places is None or NOWHERE in places else places

@@ -1,19 +1,41 @@
 """The files that a corpus is read from, and a record of what was found in them."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from horsa.corpus.options import ReadOptions
-from horsa.errors import InputError, notify
-from horsa.io.streams import File
-from horsa.io.table import Hints, Table, name_key
-from horsa.io.tables import open_table
+from horsa.errors import InputError
+from horsa.io.streams import File, one_file
+from horsa.io.table import Hints, Table, TableFile, name_key
+from horsa.io.tables import open_table, read_table
 from horsa.runtime.cache import file_checksum
+
+#: Other entries for `columns` or `where`, as in {"columns": {"word": "token"}}. None removes one.
+Mend = Mapping[str, Mapping[str, str | None]]
+
+
+class Mendable(InputError):
+    """A refusal, and what might get past it. A mend is suggested only once it has worked."""
+
+    def __init__(self, message: str, *mends: Mend) -> None:
+        super().__init__(message)
+        self.mends = mends
+
+
+class Doubt(NamedTuple):
+    """What suggests a misreading. With a `sign`, its name for --accept, it stops a run."""
+
+    message: str
+    mends: Sequence[Mend]
+    sign: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +49,12 @@ class CorpusFiles:
     stand_in: str = "The DataFrame"
     used: list[File] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    #: What keeps the corpus from being analysed, though not from being inspected.
+    problems: list[str] = field(default_factory=list)
+    #: The file's column for each of horsa's, as far as that is settled, and the first table.
+    columns: dict[str, str] = field(default_factory=dict)
+    tables: list[TableFile] = field(default_factory=list)
 
     def __str__(self) -> str:
         return self.stand_in if self.path is None else str(self.path)
@@ -40,24 +67,36 @@ class CorpusFiles:
         """Tell whether the user has chosen rows by one of these columns."""
         return any(name_key(key.removesuffix("!")) in columns for key in self.options.where)
 
-    def doubt(self, message: str) -> None:
-        """Give a notice that suggests a misreading, to be repeated beside every verdict."""
-        self.doubts.append(message)
-        notify(message)
+    def doubt(self, message: str, *mends: Mend, sign: str | None = None) -> None:
+        """Note what suggests a misreading, to be repeated beside every verdict."""
+        self.doubts.append(Doubt(message, mends, sign))
 
-    def command(self, **changes: Mapping[str, str | None]) -> str:
-        """Write what would read these files with other `columns` or `where`. None removes one."""
+    def mended(self, mend: Mend) -> Self:
+        """Return the same files under other settings, and with nothing found yet."""
+        changes: dict[str, Any] = {
+            name: {k: v for k, v in {**getattr(self.options, name), **new}.items() if v is not None}
+            for name, new in mend.items()
+        }
+        return type(self)(self.path, self.files, replace(self.options, **changes), self.stand_in)
+
+    @cached_property
+    def stimuli(self) -> Table | None:
+        given: Any = self.options.stimuli
+        if isinstance(given, str):
+            self.used.append(given := one_file(os.path.expanduser(given)))  # noqa: PTH111
+        hints, names = replace(self.hints, are_binding=False), ("sentence", "text", "word", "item")
+        return None if given is None else read_table(given, expected=names, hints=hints)
+
+    def command(self) -> str:
+        """Write what reads these files with these settings."""
         words = []
         for setting in self.options.declared():
             value = getattr(self.options, setting.name)
             if isinstance(value, Mapping):
-                pairs = {**value, **changes.get(setting.name, {})}.items()
                 value = tuple(
-                    f"{k}={v if isinstance(v, str) else ','.join(v)}"
-                    for k, v in pairs
-                    if v is not None
+                    f"{k}={v if isinstance(v, str) else ','.join(v)}" for k, v in value.items()
                 )
-            elif value == setting.default or not isinstance(value, tuple | str | int):
+            elif not isinstance(value, tuple | str | int) or value == setting.default:
                 continue
             for one in value if isinstance(value, tuple) else [value]:
                 words += [setting.flag, str(one)]

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import accumulate, chain, groupby, islice
+from functools import lru_cache, partial
+from itertools import accumulate, chain, groupby, islice, pairwise
 from operator import itemgetter
 from unicodedata import category
 
@@ -22,6 +22,22 @@ Words = tuple[str, ...]
 _QUOTES = "'\"‘’“”„«»`"
 # As in: called "hang loose", it ...
 _BESIDE_PUNCTUATION = re.compile(rf"[{_QUOTES}]+(?=\W)|(?<=\W)[{_QUOTES}]+")
+_HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+#: As in "pre- and post-war", in the languages that write so.
+_AFTER_OPEN_HYPHEN = {
+    "and",
+    "or",
+    "und",
+    "oder",
+    "en",
+    "of",
+    "og",
+    "eller",
+    "och",
+    "ja",
+    "tai",
+    "või",
+}
 _STOP = re.compile("[.!?。！？؟।]")
 
 
@@ -34,6 +50,28 @@ def bare(word: str) -> str:
 def split_words(text: str) -> Words:
     """Split a sentence at white space."""
     return tuple(text.split())
+
+
+def is_unspaced(sentences: Sequence[Words]) -> bool:
+    """Tell whether a text is Chinese or Japanese, which readers see without spaces."""
+    words = [word for word in islice(chain.from_iterable(sentences), 2_000) if bare(word)]
+    return 2 * sum(bool(_HAN_OR_KANA.search(word)) for word in words) > len(words)
+
+
+def follows_on(before: str, word: str, *, unspaced: bool, hyphens: bool = False) -> bool:
+    """Tell whether no space was shown between two words.
+
+    A script without spaces still has one between two words in Latin letters.
+    """
+    if unspaced:
+        return not (before[-1] + word[0]).isascii()
+    is_part = hyphens and before.endswith("-") and before[-2:-1].isalnum() and word[0].isalnum()
+    return is_part and word not in _AFTER_OPEN_HYPHEN
+
+
+def _as_shown(words: Words, **how: bool) -> str:
+    rest = (" " * (not follows_on(before, word, **how)) + word for before, word in pairwise(words))
+    return words[0] + "".join(rest)
 
 
 def sentence_starts(words: Words, language: str) -> list[int]:
@@ -132,9 +170,9 @@ def _distinct(ids: Sequence[str]) -> list[str]:
 
 
 def describe_sentences(
-    ids: Sequence[str], words: Sequence[Words], source: CorpusFiles
+    ids: Sequence[str], words: Sequence[Words], source: CorpusFiles, *, hyphens: bool = False
 ) -> pd.DataFrame:
-    """Return the columns that every corpus has."""
+    """Return the columns that every corpus has. `text` is what was shown, and what models read."""
     counts = np.array([len(sentence) for sentence in words], np.int64)
     if len(counts) and counts.max() > limits.MAX_SENTENCE_WORDS:
         raise InputError(
@@ -142,7 +180,11 @@ def describe_sentences(
             f"limit is {limits.MAX_SENTENCE_WORDS:,}. Put one sentence on a line, or name the "
             "sentences with --column sentence_id=NAME."
         )
-    texts = pd.Series([" ".join(sentence) for sentence in words], dtype="str")
+    unspaced = is_unspaced(words)
+    join = (
+        partial(_as_shown, unspaced=unspaced, hyphens=hyphens) if unspaced or hyphens else " ".join
+    )
+    texts = pd.Series(list(map(join, words)), dtype="str")
     letters = pc.replace_substring_regex(pa.array(texts), r"[^\pL\pM\pN]+", "")
     return pd.DataFrame(
         {

@@ -9,7 +9,7 @@ import pandas as pd
 from horsa.corpus.codes import ranks_in_runs
 from horsa.corpus.layout import REGION_WORDS
 from horsa.corpus.measures import value_columns
-from horsa.corpus.text import bare
+from horsa.corpus.text import bare, follows_on, is_unspaced
 from horsa.data.items import runs, split_at
 from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
@@ -35,7 +35,13 @@ def words_table(sentences: pd.DataFrame, words: Sequence[Sequence[str]]) -> pd.D
     )
     if "document" in sentences:
         table["document"] = sentences["document"].array[rows]
-    return table
+    before, unspaced = table["word"].shift(), is_unspaced(words)
+    glued, texts = np.zeros(len(table), bool), sentences["text"].tolist()
+    for at in np.flatnonzero(before.notna() if unspaced else before.str.endswith("-")):
+        pair = before[at], table["word"][at]
+        is_shown = unspaced or (" ".join(pair) not in texts[rows[at]] and rows[at - 1] == rows[at])
+        glued[at] = is_shown and follows_on(*pair, unspaced=unspaced, hyphens=True)
+    return table.assign(glued=glued) if glued.any() else table
 
 
 def _passages(sentences: pd.DataFrame) -> pd.Series:
@@ -85,6 +91,7 @@ def describe_words(words: pd.DataFrame, cuts: Sequence[int] = ()) -> pd.DataFram
     spans = runs(words["passage"])
     stretch = np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0])
     text, types = words["word"], words["word"].map(word_type)
+    words = words.drop(columns="glued", errors="ignore")
     first = words[["sentence_id", "position", "word"]]
     table = pd.concat([word_ids(words).rename("word_id"), first, words.drop(columns=first)], axis=1)
     return table.assign(
@@ -142,6 +149,24 @@ def word_means(word_readings: pd.DataFrame, exclude_readers: Iterable[str] = ())
     by_word = own_values(word_readings).groupby(["sentence_id", "position"], observed=True)
     means = by_word[value_columns(word_readings)].mean().rename(columns=other_names(word_readings))
     return means.set_axis(pd.Index(word_ids(means.index.to_frame()), name="word_id"))
+
+
+def with_own_columns(
+    words: pd.DataFrame, sentences: pd.DataFrame, word_readings: pd.DataFrame, names: Sequence[str]
+) -> pd.DataFrame:
+    """Give words the user's columns: their sentence's, and those on which their readers agree."""
+    for name in names:
+        if name in sentences and name not in word_readings:
+            values = words["sentence_id"].map(sentences.set_index("sentence_id")[name])
+        elif name in word_readings and name not in value_columns(word_readings):
+            rows = word_readings[["sentence_id", "position", name]].drop_duplicates()
+            if not (ids := word_ids(rows)).is_unique:
+                continue
+            values = words["word_id"].map(rows[name].astype("str").set_axis(ids))
+        else:
+            continue
+        words = words.assign(**{f"corpus_{name}" if name in words else name: values})
+    return words
 
 
 def other_names(word_readings: pd.DataFrame) -> dict[str, str]:

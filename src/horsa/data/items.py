@@ -72,7 +72,8 @@ class Items:
         An ISO 639 code.
     words : DataFrame
         One row per word of the corpus, in order: `word`, `sentence_id`, `position` (in the
-        sentence, from 1) and `passage`. Items without text have none.
+        sentence, from 1) and `passage`; and `glued`, if some were shown without a space before.
+        Items without text have none.
     spans : ndarray, shape (items, 2)
         Each item's first row in `words`, and the row after its last.
     cuts : tuple of int
@@ -101,8 +102,8 @@ class Items:
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each item's words, joined by spaces."""
-        return [" ".join(words) for words in self.words_in(self.spans)]
+        """Each item's text, as it was shown."""
+        return list(map("".join, self.shown(self.spans)))
 
     @cached_property
     def sentences(self) -> Spans:
@@ -119,6 +120,13 @@ class Items:
     def words_in(self, spans: Spans) -> list[tuple[str, ...]]:
         words = self.words["word"].tolist()
         return [tuple(words[start:stop]) for start, stop in spans.tolist()]
+
+    def shown(self, spans: Spans) -> list[list[str]]:
+        """Return the words of each span, with any space that was shown before them."""
+        words = self.words["word"]
+        spaced = (" " + words).mask(self.words.get("glued", words == ""), words).tolist()
+        plain = words.tolist()
+        return [[plain[start], *spaced[start + 1 : stop]] for start, stop in spans.tolist()]
 
     def named(self, rows: Iterable[int]) -> str:
         """Name some items for a message."""

@@ -16,7 +16,7 @@ POSITIVE_CONTROL = "surprisal"
 
 _SUM = "_sum"
 _IDS = {"sentence": ("sentence_id", "text"), "word": ("word_id", "sentence_id", "word")}
-_DURATIONS = ("total_fixation", "first_pass", "self_paced")
+_DURATIONS = ("total_fixation", "first_pass", "self_paced", "maze")
 LENGTH = {"sentence": "n_words", "word": "word_length"}
 _DEFAULT_CONTROLS = {
     "sentence": ("n_words", "word_length", "log_frequency", "trial", "surprisal", "repetition"),
@@ -29,6 +29,7 @@ _LABELS = {
     "total_fixation": "total fixation",
     "first_pass": "first pass",
     "self_paced": "self-paced time",
+    "maze": "maze time",
     "n_words": "number of words",
     "word_length": "word length",
     "log_frequency": "log frequency",

@@ -9,7 +9,7 @@ For predictions, a window has a row for each token that it is the first to predi
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -30,16 +30,12 @@ class Text:
     word_ends: Sequence[int]
 
 
-def write_out(words: Sequence[str], *, spaced: bool = True) -> Text:
-    """Join words. A script without spaces still has one between two words in Latin letters.
+def write_out(parts: Sequence[str]) -> Text:
+    """Join words that carry their own spaces.
 
-    >>> write_out(["我", "用", "Apple", "Watch", "。"], spaced=False)
+    >>> write_out(["我", "用", "Apple", " Watch", "。"])
     Text(string='我用Apple Watch。', word_ends=[1, 2, 7, 13, 14])
     """
-    parts = [words[0]] + [
-        f" {word}" if spaced or (before[-1:] + word[:1]).isascii() else word
-        for before, word in pairwise(words)
-    ]
     return Text("".join(parts), list(accumulate(map(len, parts))))
 
 
@@ -49,13 +45,12 @@ def are_lone_sentences(items: Items) -> bool:
 
 
 def is_spaced(items: Items) -> bool:
-    """A lone sentence is read as the corpus's `text` has it, whatever its language."""
+    """Tell whether a space marks where a word ends. A lone sentence needs no such mark."""
     return are_lone_sentences(items) or items.language[:2].lower() not in _UNSPACED
 
 
 def context_texts(items: Items) -> list[Text]:
-    spaced = is_spaced(items)
-    return [write_out(words, spaced=spaced) for words in items.words_in(items.contexts)]
+    return list(map(write_out, items.shown(items.contexts)))
 
 
 def name_contexts(items: Items, numbers: Iterable[int]) -> str:
@@ -80,6 +75,8 @@ def shuffled(items: Items, seed: int) -> Items:
     if items.unit == "word":
         spans = np.argsort(order)[spans[:, :1]] + np.arange(2)
     words = items.words.assign(word=items.words["word"].array[order])
+    if "glued" in words:  # the halves of a hyphenated word are now apart
+        words["glued"] &= ~items.words["word"].shift(fill_value="").str.endswith("-")
     return replace(items, words=words, spans=spans)
 
 

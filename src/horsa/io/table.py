@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import zip_longest
 from statistics import median_high, mode
 from typing import Any, Self
 
@@ -300,6 +301,11 @@ class TableFile(Header):
     sample: Sequence[Row] = ()
     separator: str | None = None
     is_numbered: bool = False
+
+    @cached_property
+    def head(self) -> dict[str, Sequence[str]]:
+        """The first cells of each column."""
+        return dict(zip(self.columns, zip_longest(*self.sample, fillvalue=""), strict=False))
 
     @property
     def starts_with_data(self) -> bool:

@@ -38,6 +38,7 @@ from horsa.io.table import (
     name_key,
 )
 
+_UNDECODED = "Exception while decoding"
 R_SIGNATURE = rb"RD[XA][23]\n|X\n\0\0\0[\2\3]"
 Expected = Collection[str] | None
 
@@ -61,6 +62,8 @@ def open_table(
     opener = next((how for mark, how in _TYPED.items() if re.match(mark, start)), None)
     if file.part and opener not in (open_workbook, open_r_data):
         raise InputError(f"{file} holds one table, with no name. Leave out :{file.part}.")
+    if opener is open_r_data:
+        return open_r_data(file, keys, hints.encoding)
     return opener(file, keys) if opener else open_delimited(file, keys, hints)
 
 
@@ -77,7 +80,9 @@ def open_frame(name: str, frame: pd.DataFrame) -> TableFile:
     if levels := [one for one in frame.index.names if one is not None and one not in frame.columns]:
         frame = frame.reset_index(levels)
     columns = column_names([cell_text(column) for column in frame.columns])
-    return TableFile(name, columns, lambda indices, _: _cells(frame.iloc[:, indices]))
+    head = frame.head(HEAD_ROWS if len(columns) < 200 else 3).to_numpy(object)
+    sample = [list(map(cell_text, row)) for row in head]
+    return TableFile(name, columns, lambda indices, _: _cells(frame.iloc[:, indices]), 0, sample)
 
 
 def _cells(frame: pd.DataFrame) -> Any:
@@ -164,16 +169,20 @@ def named_parts(file: File, names: Collection[str]) -> list[str]:
     return [name for name in names if file.part in (None, name)]
 
 
-def r_objects(file: File, **classes: Any) -> dict[str, Any]:
+def r_objects(file: File, encoding: str | None = None, **classes: Any) -> dict[str, Any]:
     """Return the objects of an .rda or .rds file, built as `classes` says. No R code is run."""
     from rdata import conversion, parser
 
     data = read_bytes(file)
     with parsing(file, "R data"), warnings.catch_warnings(action="ignore"):  # of unknown classes
+        warnings.filterwarnings("error", _UNDECODED)
         parsed = parser.parse_data(data, extension=".rda" if data[:2] == b"RD" else ".rds")
         own = {"data.frame": _r_frame, "integer64": _r_integer64, **classes}
         known: Any = dict([*conversion.DEFAULT_CLASS_MAP.items(), *own.items()])
-        convert = conversion.SimpleConverter(known, default_encoding="utf-8").convert
+        # Text that is not marked is in the code page of Windows, which only format 3 records.
+        native = str(parsed.extra.encoding)
+        codec = encoding or (native if native.startswith("CP") else "utf-8")
+        convert = conversion.SimpleConverter(known, default_encoding=codec).convert
         is_workspace = data[:2] == b"RD"
         found = dict(_r_workspace(parsed.object, convert)) if is_workspace else convert(parsed)
     objects = (
@@ -221,14 +230,15 @@ def _r_integer64(doubles: Any, attributes: Any) -> Any:
     return doubles.copy(data=floats) if hasattr(doubles, "dims") else floats
 
 
-def open_r_data(file: File, expected: Expected) -> TableFile:
-    frames = {k: item for k, item in r_objects(file).items() if isinstance(item, pd.DataFrame)}
+def open_r_data(file: File, expected: Expected, encoding: str | None = None) -> TableFile:
+    objects = r_objects(file, encoding)
+    frames = {k: item for k, item in objects.items() if isinstance(item, pd.DataFrame)}
     if not frames:
         raise InputError(f"{file} holds no data frame. Make one with as.data.frame, and save that.")
     if len(frames) > 1:
+        best = max(frames, key=lambda k: known_names(list(map(str, frames[k])), expected or ()))
         raise InputError(
-            f"{file} holds the data frames {some_of(frames, 20)}. Choose one, as in "
-            f"{file}:{next(iter(frames))}."
+            f"{file} holds the data frames {some_of(frames, 20)}. Choose one, as in {file}:{best}."
         )
     return open_frame(str(file), *frames.values())
 
@@ -246,6 +256,11 @@ def parsing(file: File, kind: str) -> Iterator[None]:
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in a Rust library is not an Exception
+        if str(error).startswith((_UNDECODED, "unknown encoding")):
+            raise InputError(
+                f"{file} holds text in an encoding that it does not name. Give it with "
+                "--encoding. R on Windows in Western Europe and America writes --encoding cp1252."
+            ) from error
         if "Cell limit exceeded" in str(error):  # one stray cell can make a sheet enormous
             raise InputError(
                 f"{file} has a sheet that spans over {limits.MAX_SHEET_CELLS:,} cells, which is "

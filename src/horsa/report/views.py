@@ -114,9 +114,8 @@ class Report(ABC):
 
     def _declared_tables(self) -> Iterator[File]:
         for name, declared in self.record.declared().items():
-            table = getattr(self.record, name)
-            if declared.csv and len(table.columns) > 1:  # ids alone say nothing
-                yield File(f"{name}.csv", declared.about, table)
+            if declared.csv and len(getattr(self.record, name).columns) > 1:  # more than ids
+                yield File(f"{name}.csv", declared.about, self.record.for_people(name))
 
 
 def _write_text(text: str, path: Path) -> None:

@@ -57,7 +57,7 @@ def disagreements(
     lengths = table[length].to_numpy(float) if adjust else np.zeros(len(table))
     expected, z = _given_length(table["agreement"].to_numpy(float), lengths)
     table = table.assign(expected=expected, z=z).sort_values(["z", "agreement"], kind="stable")
-    return table.iloc[:n].reset_index(drop=True)
+    return result.with_own_columns(table.iloc[:n].reset_index(drop=True))
 
 
 def profile(result: RunRecord) -> pd.DataFrame:
@@ -137,5 +137,6 @@ def agreement_tables(result: RunRecord, n: int) -> dict[str, pd.DataFrame]:
         group: disagreements(result, pairs_between(result, *sides), n=n, adjust=True)
         for group, sides in compared_models(result).items()
     }
-    stacked = pd.concat(lowest, names=["model", None]).reset_index(level="model")
+    stacked = pd.concat(lowest, names=["model", None]).rename(columns={"model": "corpus_model"})
+    stacked = stacked.reset_index(level="model")
     return {"profile": profile(result), "disagreements": stacked.reset_index(drop=True)}

@@ -26,7 +26,7 @@ _LONGEST_NAME = 100
 _SHARED = ("passage", "document", "word_type")
 
 #: A group is what may get an intercept. A variable is a measure, a control or a feature.
-Role = Literal["id", "group", "variable", "agreement"]
+Role = Literal["id", "group", "variable", "own", "agreement"]
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,17 @@ class Long:
     columns: dict[str, Column]
 
 
-def long_table(inputs: Inputs, analysis: AnalysisProvenance, pairs: Sequence[str] = ()) -> Long:
-    """Join what each reader did on the analysed items to what is known of those items."""
+def long_table(
+    inputs: Inputs,
+    analysis: AnalysisProvenance,
+    pairs: Sequence[str] = (),
+    *,
+    own: Sequence[str] = (),
+) -> Long:
+    """Join what each reader did on the analysed items to what is known of those items.
+
+    `own` names the user's columns, which come along whether or not they were analysed.
+    """
     if unknown := [pair for pair in pairs if pair not in set(inputs.pairs["pair"])]:
         known = f"Choose from {some_of(inputs.pairs['pair'], 12)}" if len(inputs.pairs) else ""
         raise InputError(f"This result has no pair {some_of(unknown)}. {known or 'It has none'}.")
@@ -59,15 +68,28 @@ def long_table(inputs: Inputs, analysis: AnalysisProvenance, pairs: Sequence[str
         found.append((Column("skipped", "id"), readings["skipped"].to_numpy(np.int8)))
     readers_own = {*items.having("measure"), *analysis.targets, "trial"}
     readers_own -= {*items.having("feature"), "n_words", "word_length"}
-    for name in _variables(inputs, analysis):
+    for name in (variables := _variables(inputs, analysis)):
         if name in readers_own and name in readings:
             found.append((Column(name, "variable"), readings[name].array))
         elif name not in _SHARED or all(column.source != name for column, _ in found):
             found.append((Column(name, "variable"), items.table[name].array.take(rows)))
+    for name in (name for name in own if name not in variables):
+        if name in items.table:
+            found.append((Column(name, "own"), items.table[name].array.take(rows)))
+        elif name in readings:
+            found.append((Column(name, "own"), readings[name].array))
     named = inputs.agreement[[items.id, *dict.fromkeys(pairs)]] if pairs else pd.DataFrame()
     for predictor in (*inputs.means(), *inputs.predictors(named)):
         found.append((Column(predictor.name, "agreement", predictor.lag), predictor.values[rows]))
-    names = r_names([lagged(column.source, column.lag) for column, _ in found])
+    # horsa's own `item` keeps its meaning.
+    taken = {column.source for column, _ in found if column.role in ("id", "group")}
+    names = r_names(
+        [
+            "corpus_" * (one.source in taken and one.role in ("own", "variable"))
+            + lagged(one.source, one.lag)
+            for one, _ in found
+        ]
+    )
     columns, values = (dict(zip(names, part, strict=True)) for part in zip(*found, strict=True))
     return Long(pd.DataFrame(values, copy=False), columns)
 

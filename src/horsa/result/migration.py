@@ -36,7 +36,7 @@ _NEW_TABLES = {
     (COMPARISON, 2): ("baselines",),
 }
 #: The settings that format 2 lacks, with the values that give what was done.
-_NEWEST_SETTINGS: dict[str, Any] = {"separator": None}
+_NEWEST_SETTINGS: dict[str, Any] = {"separator": None, "stimuli": None, "accept": []}
 #: The settings that format 1 lacks too.
 _LATER_SETTINGS = {
     "start_token": False,

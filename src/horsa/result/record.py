@@ -82,6 +82,10 @@ class Record:
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: getattr(self, name) for name in self.declared()}
 
+    def for_people(self, name: str) -> pd.DataFrame:
+        """Return a table as its CSV file has it."""
+        return getattr(self, name)
+
     def faults(self) -> Iterator[str]:
         """Say what the manifest's types cannot show, such as "models.B is missing"."""
         yield from ()

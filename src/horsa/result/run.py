@@ -10,6 +10,7 @@ from pydantic import model_validator
 
 from horsa.corpus.corpus import CorpusProvenance
 from horsa.corpus.sample import take_sample
+from horsa.data.items import id_column
 from horsa.data.variables import Variable
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
@@ -128,6 +129,21 @@ class RunRecord(Record):
     @property
     def items(self) -> pd.DataFrame:
         return self.observations().items
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The user's columns, such as item and condition, but those that were averaged."""
+        return [n for n in self.provenance.corpus.own_columns if f"{n}_sum" not in self.items]
+
+    def with_own_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add those that describe the items to a table that has their ids."""
+        items = self.items.set_index(key := id_column(self.unit))
+        own = items[[name for name in self.own_columns if name in items]]
+        return table.join(own.rename(columns={name: f"corpus_{name}" for name in table}), on=key)
+
+    def for_people(self, name: str) -> pd.DataFrame:
+        table = getattr(self, name)
+        return self.with_own_columns(table) if name == "agreement" else table
 
     def observations(self) -> Observations:
         observed = {name: getattr(self, name) for name in OBSERVED}

@@ -171,7 +171,9 @@ class Result(RunRecord):
             For an unknown pair.
         """
         named = [pairs] if isinstance(pairs, str) else list(pairs)
-        return long_table(self.inputs(), self.provenance.analysis, named).table
+        return long_table(
+            self.inputs(), self.provenance.analysis, named, own=self.own_columns
+        ).table
 
     @takes_settings()
     def save(self, folder: str | os.PathLike[str]) -> None:

@@ -127,3 +127,18 @@ def test_mecos_codes_become_iso_codes(tmp_path, table, site, language):
     builders.meco_1(table.assign(word=table["word"].str[::-1]), tmp_path)
     rows = pd.read_csv(tmp_path / "joint.csv", keep_default_na=False)
     assert read_corpus(rows.assign(lang=site)).language == language
+
+
+def test_the_parts_of_a_hyphenated_word_in_meco_are_read_as_one(tmp_path, table):
+    first = table["sentence_id"] == 0
+    parts = {1: "Grief-", 2: "stricken", 3: "pre-", 4: "and"}
+    table["word"] = table["position"].map(parts).where(first).fillna(table["word"])
+    builders.meco_1(table, tmp_path)
+
+    corpus = read_corpus(tmp_path)
+
+    text = corpus.sentences["text"][0]
+    assert text.startswith("Grief-stricken pre- and ")
+    assert corpus.words[0][:2] == ("Grief-", "stricken")
+    for items in (corpus.items(), corpus.items("word"), corpus.items(context="passage")):
+        assert "".join(items.shown(items.contexts)[0]).startswith(text)

@@ -8,7 +8,7 @@ from horsa import read_corpus
 from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import demo_path
 from horsa.errors import InputError
-from tests.corpus.samples import notices
+from tests.corpus.samples import by_definition, notices
 
 pytestmark = pytest.mark.slow
 
@@ -127,3 +127,34 @@ def test_the_splitter_finds_the_134_sentences_of_provo(shared):
     passages = (shared / "data/word-means/provo.txt").read_text("utf-8").splitlines()
     words = pd.DataFrame({"word": [passage.split() for passage in passages]}).explode("word")
     assert len(read_corpus(words.assign(document=words.index, first_pass=200))) == 134
+
+
+def test_witzels_maze_equals_pandas(shared):
+    path = shared / "data/witzel/g_maze.csv.gz"
+    corpus = read_corpus(path, where={"correct": 1})
+    expected = by_definition(pd.read_csv(path).query("correct == 1"), "rt")
+    found = corpus.sentences.set_index("sentence_id")
+    np.testing.assert_allclose(found.loc[expected.index, "rt"], expected)
+    assert (found["item"] + "-" + found["condition"]).tolist() == found.index.tolist()
+    assert (corpus.measures, corpus.provenance["doubts"]) == (("rt", "rt_sum"), [])
+
+
+@pytest.mark.parametrize("stimuli", ["sentences.csv", "words.csv.gz"])
+def test_saps_times_get_their_sentences(shared, stimuli):
+    folder = shared / "data/sap"
+    corpus = read_corpus(folder / "spr_trials.csv.gz", stimuli=folder / stimuli)
+    expected = by_definition(pd.read_csv(folder / "spr_trials.csv.gz"), "rt")
+    texts = pd.read_csv(folder / "sentences.csv", index_col="sentence_id").loc[expected.index]
+    found = corpus.sentences.set_index("sentence_id").loc[expected.index]
+    np.testing.assert_allclose(found["rt"], expected)
+    assert found[["text", "condition"]].equals(
+        texts[["sentence", "condition"]].set_axis(["text", "condition"], axis=1)
+    )
+    assert (len(corpus), corpus.provenance["doubts"]) == (len(expected), [])
+
+
+def test_provos_means_lack_their_first_words(shared):
+    columns = {"word": "Region", "document": "StimulusID", "total_fixation": "DwellTime"}
+    found = read_corpus(shared / "data/word-means/provo_clean.csv", columns=columns).provenance
+    assert "first words may be missing" in found["doubts"][0]
+    assert not found["signs"]

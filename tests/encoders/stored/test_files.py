@@ -201,8 +201,9 @@ def test_row_numbers_are_neither_ids_nor_a_dimension(tmp_path):
     np.testing.assert_array_equal(vectors(tmp_path / "a.csv", corpus_of(TEXTS)), [X])
     with pytest.raises(InputError, match="could be row numbers"):
         opened(tmp_path / "a.csv", corpus_of(TEXTS, list("43210")))
-    with pytest.raises(InputError, match="lacks '5'; it has '0'"):
-        opened(tmp_path / "a.csv", corpus_of(TEXTS, list("12345")))
+    with pytest.warns(HorsaWarning, match="in the corpus's order"):
+        found = vectors(tmp_path / "a.csv", corpus_of(TEXTS, list("12345")))
+    np.testing.assert_array_equal(found, [X])
 
 
 @pytest.mark.parametrize(
@@ -211,7 +212,6 @@ def test_row_numbers_are_neither_ids_nor_a_dimension(tmp_path):
         ("15;25\n" * 3, "add a row of column names"),
         ("0,1\n1.5,2.5\n3.5,4.5\n", "2 rows below its first"),
         ("2,1.5\n3,2.5\n1,3.5\n", "Rename it to sentence_id"),
-        ("item,x,y\n2,1,5\n3,2,6\n1,3,8\n", "'item' .* Rename it to sentence_id"),
         ("x,item,y\n5,2,1\n6,3,2\n8,1,4\n", "'item' .* Rename it to sentence_id"),
         ("id,x,y\n1,1,2\n2,high,3\n3,1,4\n", "row 3, column x: 'high' is not a number"),
         ("id,x,y\n1,1,2\n2,,3\n3,1,4\n", "sentence '2' has a missing"),

@@ -7,10 +7,11 @@ import pytest
 import rdata
 import scipy.io
 from rdata.conversion.to_r import build_r_list
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 from horsa.errors import HorsaWarning, InputError
-from tests.encoders.support import corpus_of, opened, vectors
+from tests.encoders.support import arrays, corpus_of, opened, vectors
 
 IDS = ["s2", "s10", "s3", "01", "1"]
 CORPUS = corpus_of(["One.", "Two.", "Three.", "Four.", "Five."], IDS)
@@ -114,6 +115,26 @@ def test_matlab_7_3_stores_its_axes_reversed(tmp_path):
     with (tmp_path / "a.mat").open("r+b") as stream:
         stream.write(b"MATLAB 7.3 MAT-file")
     np.testing.assert_array_equal(vectors(tmp_path / "a.mat", CORPUS), [X])
+
+
+def test_subjects_by_sessions_beside_other_variables(tmp_path):
+    structs = np.zeros((1, 3, 2), [("RDM", object), ("name", object)])
+    for number, place in enumerate(np.ndindex(2, 3), start=1):
+        structs[0, place[1], place[0]] = (number * RDM, "hIT")
+    scipy.io.savemat(tmp_path / "a.mat", {"RDMs": structs, "categoryVectors": X})
+    np.testing.assert_allclose(vectors(tmp_path / "a.mat", CORPUS), [n * RDM for n in range(1, 7)])
+
+
+def test_a_sparse_matrix_of_matlab_7_3(tmp_path):
+    matrix = sparse.csc_array(X * (X > -0.5))
+    with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as stored:
+        group = stored.create_group("x")
+        group.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(5))
+        group.update(data=matrix.data, ir=np.uint64(matrix.indices), jc=np.uint64(matrix.indptr))
+    with (tmp_path / "a.mat").open("r+b") as stream:
+        stream.write(b"MATLAB 7.3 MAT-file")
+    (found,) = arrays(opened(tmp_path / "a.mat", CORPUS), cache=False)
+    np.testing.assert_array_equal(found.toarray(), matrix.toarray())
 
 
 def test_dimensions_that_no_item_has_are_dropped():

@@ -37,7 +37,7 @@ def unigram():
 
 def spelled(tokenizer, words):
     """Return each word's tokens, joined."""
-    (tokens,) = tokenize(tokenizer, [write_out(words)])
+    (tokens,) = tokenize(tokenizer, [write_out([words[0], *(f" {word}" for word in words[1:])])])
     assert not set(tokens.ids[tokens.words != SPECIAL]) & set(tokenizer.all_special_ids)
     return [
         "".join(tokenizer.convert_ids_to_tokens(tokens.ids[tokens.words == number].tolist()))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from horsa.corpus.codes import is_among, renamed
 from horsa.corpus.layout import FIRST_PASS, TOTAL, Layout, NamedRows
-from horsa.corpus.source import CorpusFiles
+from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.corpus.text import looks_english
 from horsa.errors import InputError, notify, some_of
 from horsa.io.cells import as_text, recode
@@ -177,10 +177,10 @@ def _refuse_mixed_groups(rows: NamedRows, source: CorpusFiles) -> NamedRows:
     for column, value in typical.items():
         is_typical = readers.loc[ids, column].str.contains(value, case=False)
         if is_typical.nunique() > 1 and not source.filters_on(column):
-            raise InputError(
+            raise Mendable(
                 f"{source} mixes readers who differ in {column}, whom CopCo's makers analyse "
-                f"apart. Choose one group, as in {source.command(where={column: value})}, or name "
-                "several to have them together."
+                "apart. Choose one group with --where, or name several to have them together.",
+                {"where": {column: value}},
             )
     return rows
 
@@ -249,7 +249,7 @@ def _add_geco_sentences(rows: NamedRows, source: CorpusFiles) -> NamedRows:
     if "LANGUAGE" in frame and frame["LANGUAGE"].nunique() > 1:
         raise InputError(
             f"{source} holds texts in several languages: {some_of(frame['LANGUAGE'].unique())}. "
-            "Choose one, as in --where LANGUAGE=Dutch."
+            f"Choose one, as in --where LANGUAGE={frame['LANGUAGE'].iloc[0]}."
         )
     language = "nl" if looks_english(frame["word"].iloc[:5000]) is False else "en"
     material = _geco_material(source, language)
@@ -368,7 +368,7 @@ def _find_meco_language(rows: NamedRows, source: CorpusFiles) -> NamedRows:
     if len(codes) > 1:
         raise InputError(
             f"{source} holds texts in several languages: {some_of(sorted(map(str, sites)), 30)}. "
-            "Choose one, as in --where lang=en."
+            f"Choose one, as in --where lang={'en' if 'en' in sites else min(map(str, sites))}."
         )
     (code,) = codes
     return replace(rows, language=_MECO_ISO_CODES.get(code, code))
@@ -396,6 +396,7 @@ MECO_1 = Layout(
     durations=("firstrun.gopast", "firstrun.gopast.sel", "firstfix.dur"),
     empty_is_skipped=(TOTAL, FIRST_PASS),
     never_fixated=("skip", 1),
+    splits_at_hyphens=True,
     carried=("lang",),
     prepare=_find_meco_language,
     citation=f"L1: {MECO_L1_CITATION} L2: {MECO_L2_CITATION}",

@@ -1,4 +1,4 @@
-"""Self-paced reading: Ibex and PCIbex results, Linger's files, and Natural Stories."""
+"""Self-paced reading and the maze task: Ibex, PCIbex, Linger and Natural Stories."""
 
 import html
 import re
@@ -12,12 +12,14 @@ import pandas as pd
 
 from horsa.corpus.codes import joined
 from horsa.corpus.layout import Layout, NamedRows
+from horsa.corpus.shapes import NO_WORD
 from horsa.corpus.source import CorpusFiles
 from horsa.errors import InputError, notify, some_of
-from horsa.io.cells import as_text
+from horsa.io.cells import MISSING, as_text
 from horsa.io.streams import File, read_text
+from horsa.io.table import is_number
 
-_IBEX = ("reader", "controller", "item", "element", "label", "group", "position", "word", "rt")
+_IBEX = ("reader", "controller", "item", "element", "label", "group", "position", "word")
 _LINGER = ("subject", "experiment", "item", "condition", "position", "word", "region", "rt")
 _TIME_COLUMN = re.compile(r"#\s*(?:Col\. )?(\d+)[.:] Reading time")
 _TAG = re.compile(r"(?i)</?[a-z][^<>]*>")
@@ -44,19 +46,25 @@ def _ibex_rows(file: File, source: CorpusFiles) -> Iterator[tuple[str, ...]]:
             time_column = int(named[1]) if (named := _TIME_COLUMN.match(line)) else time_column
             continue
         cells = line.split(",")
-        if len(cells) > 9 and cells[7].startswith("Controller-Dashed"):
-            controller, word = cells[7], [*cells[9:11], *cells[time_column - 1 : time_column]]
-        elif len(cells) > 7 and "Dashed" in cells[2]:
-            controller, word = cells[2], cells[7:10]
+        if len(cells) > 10 and re.match("Controller-(Dashed|Maze)", cells[7]):
+            controller, first, time = cells[7], 9, time_column - 1
+        elif len(cells) > 7 and re.search("Dashed|Maze", cells[2]):
+            controller, first, time = cells[2], 7, 12 if "Maze" in cells[2] else 9
         else:
             continue
-        if word[0].isdecimal():  # or else it is the question that follows a judged sentence
-            if len(word) < 3 or not re.fullmatch(r"\d+(\.\d+)?", word[2]):
-                raise _damaged(file, number, line, "a word and its reading time")
-            if not re.fullmatch("[0-9]+", cells[0]):  # it would make another reader
-                raise _damaged(file, number, line, "the seconds at which the results came")
-            # People in one lab share an address, but not the second in which they finish.
-            yield f"{cells[0]}-{cells[1]}", controller, *cells[3:7], *word
+        if not cells[first].isdecimal():  # the question that follows a judged sentence
+            continue
+        if len(cells) <= time:  # as for a code that is only shown
+            source.count("rows without a time", 1)
+            continue
+        if time < 0 or not (is_number(cells[time]) or cells[time].lower() in MISSING):
+            raise _damaged(file, number, line, "a word and its reading time")
+        if not re.fullmatch("[0-9]+", cells[0]):  # it would make another reader
+            raise _damaged(file, number, line, "the seconds at which the results came")
+        correct = {"yes": "1", "no": "0"}.get(cells[time - 1], "") if "Maze" in controller else ""
+        # People in one lab share an address, but not the second in which they finish.
+        place = f"{cells[0]}-{cells[1]}", controller, *cells[3:7]
+        yield *place, *cells[first : first + 2], cells[time], correct
 
 
 def _as_displayed(word: str) -> str:
@@ -80,12 +88,18 @@ def _load_ibex(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     rows = [(*row, file.stem) for file in files for row in _ibex_rows(file, source)]
     if not rows:
         raise InputError(
-            f"{source} holds Ibex results, but no reading times of a DashedSentence. If a "
-            "spreadsheet has saved it again, use the original. Or else make a table of the rows "
+            f"{source} holds Ibex results, but no reading times of a DashedSentence or a Maze. If "
+            "a spreadsheet has saved it again, use the original. Or else make a table of the rows "
             "that you need, with the columns reader, sentence_id and word."
         )
     # A download repeats every earlier result.
-    words = pd.DataFrame(rows, columns=[*_IBEX, "file"]).drop_duplicates(list(_IBEX))
+    words = pd.DataFrame(rows, columns=[*_IBEX, "rt", "correct", "file"])
+    words = words.drop_duplicates([*_IBEX, "rt"])
+    if (in_maze := words["controller"].str.contains("Maze")).any():
+        words = words.assign(maze=words["rt"].where(in_maze, ""), rt=words["rt"].mask(in_maze, ""))
+        words = words.drop(columns=["rt"] * bool(in_maze.all()))
+    if count := source.counts.get("rows without a time"):
+        notify(f"Rows for which Ibex recorded no time were left out: {count:,}.")
     shown = {word: _as_displayed(word) for word in words["word"].unique()}
     if changed := [word for word in shown if shown[word] != word]:
         notify(f"Ibex's escapes and HTML were read as they were shown: {some_of(changed, 3)}.")
@@ -108,9 +122,9 @@ def _load_linger(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     for file in files:
         for number, line in _lines(file, source):
             cells = line.split()
-            if cells[4:5] == ["?"]:
+            if any(re.match(NO_WORD, cell) for cell in (cells[0], *cells[4:5])):
                 continue
-            if len(cells) != len(_LINGER) or not (cells[4] + cells[7]).isdecimal():
+            if len(cells) != len(_LINGER) or not (cells[4].isdecimal() and is_number(cells[7])):
                 raise _damaged(file, number, line, f"the fields {', '.join(_LINGER)}")
             rows.append((*cells, file.stem, source.short_name(file)))
     words = _with_practice(
@@ -142,8 +156,9 @@ IBEX = Layout(
     starts_with=rb'[#",\s]*# Results on ',
     load=_load_ibex,
     columns={name: name for name in ("reader", "sentence_id", "trial", "position", "word")},
-    measures={"self_paced": "rt"},
-    durations=("rt",),
+    measures={"self_paced": "rt", "maze": "maze"},
+    durations=("rt", "maze"),
+    labels=("label", "group"),
     where={"practice!": "1"},
     is_own=True,
 )
@@ -151,7 +166,11 @@ IBEX = Layout(
 LINGER = replace(
     IBEX,
     name="linger",
-    starts_with=rb"\s*(\S+ +\S+ +\d+ +\S+ +(\d+|\?) +\S+ +\S+ +\d+ *[\r\n]+){2}",
+    # Two lines of words, each perhaps after some of questions or comments.
+    starts_with=(
+        rb"\s*((((\S+ +){4})?[?!%#][^\r\n]*[\r\n]+)*+"
+        rb"\S+ +\S+ +\d+ +\S+ +\d+ +\S+ +\S+ +-?\d+ *[\r\n]+){2}"
+    ),
     load=_load_linger,
     columns={**IBEX.columns, "sentence_id": "experiment+item+condition"},
 )

@@ -16,8 +16,8 @@ from horsa.corpus.formats.zuco import declared_sizes, is_hdf5
 from horsa.data.ids import id_names, id_texts
 from horsa.data.items import Items
 from horsa.encoders.rsatoolbox import id_descriptor
-from horsa.encoders.stored.arrays import Members, StoredArrays
-from horsa.errors import InputError, some_of
+from horsa.encoders.stored.arrays import Members, StoredArrays, ids_of, label_names
+from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import Allowance, File
 from horsa.io.table import name_key
 from horsa.runtime.memory import allocate, row_blocks
@@ -49,6 +49,11 @@ def _from_hdf5(item: Any, allowance: Allowance) -> Any:
     """Read format 7.3 into what SciPy makes of the older ones."""
     import h5py
 
+    if "MATLAB_sparse" in item.attrs:  # its number of rows; the values are stored by column
+        allowance.take(sum(part.nbytes for part in item.values()))
+        values, rows, starts = (item[k][()] if k in item else [] for k in ("data", "ir", "jc"))
+        shape = int(item.attrs["MATLAB_sparse"]), len(starts) - 1
+        return _checked_sparse(sparse.csc_array((values, rows, starts), shape, dtype=float))
     if isinstance(item, h5py.Group):
         fields = {name: _from_hdf5(part, allowance) for name, part in item.items()}
         # The fields of a struct array hold references, and have no class of their own.
@@ -66,11 +71,14 @@ def _from_hdf5(item: Any, allowance: Allowance) -> Any:
 
 
 def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    is_list = isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object)
+    if hasattr(value, "_fieldnames"):  # SciPy leaves the structs of a matrix as they are
+        value = {field: getattr(value, field) for field in value._fieldnames}
+    if getattr(value, "dtype", None) == np.dtype(object):
+        value = list(value.ravel("F"))  # as MATLAB counts them
     if isinstance(value, dict):
         for field in [RDM_FIELD] if name and RDM_FIELD in value else value:
             yield from _flattened(f"{name}/{field}".lstrip("/"), value[field])
-    elif is_list and not all(map(np.isscalar, value)):
+    elif isinstance(value, list) and not all(map(np.isscalar, value)):
         for number, part in enumerate(value, start=1):
             yield from _flattened(f"{name}({number})", part)
     elif not np.isscalar(value):
@@ -126,7 +134,7 @@ def _descriptors(members: Members, group: str) -> dict[str, tuple[str, ...]]:
     return dict(found)
 
 
-_IDS = re.compile("(sentence_|word_)?ids?")
+_IDS = re.compile("(sentence_|word_|item_)?ids?")
 
 
 @contextmanager
@@ -262,7 +270,7 @@ def _arrays(place: str, members: Members, member: str | None, items: Items) -> S
         vectors = [read() for read in members.values()]
         if {vector.shape for vector in vectors} == {vectors[0].shape[-1:]}:
             return StoredArrays(place, {"": np.stack(vectors)}, ids=id_texts(members))
-    id_member = _beside(members, member, id_names(items.unit))
+    id_member = _beside(members, member, label_names(items.unit))
     text_names = ("word", "text") if items.unit == "word" else ("text",)
     text_member = _beside(members, member, text_names)
     names = (
@@ -272,13 +280,20 @@ def _arrays(place: str, members: Members, member: str | None, items: Items) -> S
     )
     if all(re.search(r"\d", name) for name in names):  # layer_2 comes before layer_10
         names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-    return StoredArrays(
-        place,
-        {name: members[name]() for name in names},
-        ids=id_texts(members[id_member]().ravel()) if id_member else None,
-        texts=id_texts(members[text_member]().ravel()) if text_member else None,
-        are_rdms=bool(names) and all(name.endswith(f"/{RDM_FIELD}") for name in names),
-    )
+    rdms = [name for name in names if name.endswith(f"/{RDM_FIELD}")]
+    arrays = {name: members[name]() for name in rdms or names}
+    ids = id_texts(members[id_member]().ravel()) if id_member else None
+    texts = id_texts(members[text_member]().ravel()) if text_member else None
+    # Beside matrices, a value for each item describes it.
+    labels = [name for name, array in arrays.items() if array.shape == (len(items),)]
+    for name in labels:
+        if arrays[name].dtype.kind not in "biuf":
+            ids = ids or ids_of(id_texts(arrays[name]), items)
+    if (ids or texts) and any(array.ndim > 1 for array in arrays.values()):
+        arrays = {name: array for name, array in arrays.items() if name not in labels}
+    if unused := [name for name in names if name not in arrays]:
+        notify(f"In {place}, these arrays are no layers: {some_of(unused)}.")
+    return StoredArrays(place, arrays, ids=ids, texts=texts, are_rdms=bool(rdms))
 
 
 def _beside(members: Members, member: str | None, names: Sequence[str]) -> str | None:

@@ -1,8 +1,8 @@
 """Arrays as they were given, and how they become a corpus's layers."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import squareform
 
-from horsa.data.ids import rows_by_id
+from horsa.data.ids import id_names, rows_by_id
 from horsa.data.items import Items
 from horsa.encoders.checked import Matrix
 from horsa.errors import InputError, notify, some_of
@@ -33,6 +33,45 @@ class StoredArrays:
     columns: tuple[str, ...] | None = None  # of a table
     are_rdms: bool = False  # where the file, the object or the user says so
     provenance: dict[str, Any] = field(default_factory=dict)
+
+
+def label_names(unit: str) -> tuple[str, ...]:
+    """Return what the rows' labels may be called. A corpus of lone words has them as sentences."""
+    return tuple(dict.fromkeys([*id_names(unit), "item_id", "item_ids", "word_id"]))
+
+
+def ids_of(labels: Sequence[str] | None, items: Items) -> tuple[str, ...] | None:
+    """Return the item of each label, if the labels are the items' ids or texts, one to one."""
+    if labels is None or len(labels) != len(items):
+        return None
+    if set(labels) == set(items.ids):
+        return tuple(labels)
+    for key in (str, _letters):
+        by_text = dict(zip(map(key, items.texts), items.ids, strict=True))
+        if len(by_text) == len(items) and set(map(key, labels)) == set(by_text):
+            return tuple(by_text[key(label)] for label in labels)
+    return None
+
+
+def with_item_ids(held: StoredArrays, items: Items) -> StoredArrays:
+    """Label rows, and an RDM's columns, by id where the file labels them by text."""
+    columns = ids_of(held.columns, items) if held.are_rdms else None
+    # An RDM without labels for its rows has them in its columns' order.
+    ids = ids_of(held.ids or held.texts, items) or held.ids or columns
+    if ids is not None and ids not in (held.ids, held.columns):
+        notify(f"The rows of {held.place} were joined to the {items.unit}s by their text.")
+    return replace(held, ids=ids, columns=columns)
+
+
+def mirrored(place: str, rdm: Any) -> Any:
+    """Complete an RDM of which one triangle is empty or 0, as people type and export it."""
+    for half in () if sparse.issparse(rdm) else (rdm, rdm.T):
+        if np.nan_to_num(half[0, 1:]).any() or np.nan_to_num(np.triu(half, 1)).any():
+            continue
+        if (lower := np.tril(half, -1)).any():
+            notify(f"{place} has only one triangle of an RDM, which was mirrored.")
+            return np.where(np.tri(len(half), dtype=bool), half, lower.T)
+    return rdm
 
 
 def split_layers(held: StoredArrays, items: Items, *, are_vectors: bool) -> dict[str, Any]:
@@ -115,20 +154,13 @@ def find_rows(held: StoredArrays, items: Items) -> NDArray[np.intp]:
                 raise InputError(
                     f"{held.place} has the text {held.texts[row][:80]!r} for "
                     f"{items.named([item])}, which is {text[:80]!r} in the corpus. "
-                    "Check the ids, or remove the text if the difference is meant."
+                    f"Check the {items.unit}_id of each row, and correct the text."
                 )
     return rows
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
-
-
-def find_columns(held: StoredArrays, items: Items) -> NDArray[np.intp] | None:
-    """Return the column of each item in an RDM whose columns are named by id, else None."""
-    if held.columns is None or set(held.columns) != set(items.ids):
-        return None
-    return rows_by_id(held.place, held.columns, items.ids, items.unit)
 
 
 def in_order(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from horsa.data.ids import id_names
+from horsa.data.ids import id_names, rows_by_id
 from horsa.data.items import Items
 from horsa.encoders import rsatoolbox
 from horsa.encoders.checked import CheckedModel, Request
@@ -44,7 +44,7 @@ def open_file(path: Path, member: str | None, request: Request) -> CheckedModel:
     if held is None:
         file = replace(one_file(path), part=member)
         if re.match(R_SIGNATURE, read_start(file, 8)):
-            held = read_r_file(file, items)
+            held = read_r_file(file, items, request.hints.encoding)
         else:
             held = read_table_file(file, items, request.hints)
     provenance = {
@@ -129,9 +129,8 @@ def check_arrays(held: StoredArrays, request: Request) -> CheckedModel:
             f"The model {label} is RDMs already, so its distance cannot be {distance}."
         )
     held = replace(held, are_rdms=held.are_rdms or request.holds_distances)
-    named = stored.find_columns(held, items) if held.are_rdms else None
-    if named is not None and held.ids is None:  # an RDM's rows are in its columns' order
-        held = replace(held, ids=held.columns)
+    held = stored.with_item_ids(held, items)
+    named = rows_by_id(held.place, held.columns, items.ids) if held.columns else None
     rows = stored.find_rows(held, items)
     by_origin = stored.split_layers(held, items, are_vectors=distance is not None)
     layers = choose_layers(label, options.layers, len(by_origin))
@@ -140,7 +139,8 @@ def check_arrays(held: StoredArrays, request: Request) -> CheckedModel:
     matrices = []
     for name, origin in zip(layer_names(label, layers, len(by_origin)), origins, strict=True):
         place = f"{held.place}, array {origin}" if origin else held.place
-        matrices.append(stored.in_order(by_origin[origin], rows, columns, len(layers)))
+        given = stored.mirrored(place, by_origin[origin]) if held.are_rdms else by_origin[origin]
+        matrices.append(stored.in_order(given, rows, columns, len(layers)))
         if held.are_rdms:
             check_rdm(f"{name} ({place})", matrices[-1], items.ids, items.unit)
         else:

@@ -162,7 +162,7 @@ def _window(network: Any, config: Any, tokenizer: Any) -> int | None:
 
 
 def _word_starts(tokenizer: Any) -> list[int]:
-    (trial,) = tokenize(tokenizer, [write_out(["a", "a"])], special_tokens=False)
+    (trial,) = tokenize(tokenizer, [write_out(["a", " a"])], special_tokens=False)
     space = "".join(tokenizer.convert_ids_to_tokens(trial.ids[trial.words == 1].tolist()))[:1]
     if space not in _SPACES:
         return []
