@@ -29,7 +29,8 @@ from horsa.inference.pooling import (
     holm_level,
     random_effects,
 )
-from horsa.inference.tables import COLUMNS as RESULT_COLUMNS, with_columns
+from horsa.inference.tables import COLUMNS as RESULT_COLUMNS
+from horsa.inference.tables import with_columns
 
 COMMON, RANDOM = "common", "random"
 #: The values of `kind`. A feature has no model.
