@@ -13,10 +13,10 @@ from horsa.corpus.options import ReadOptions
 from horsa.data.items import ItemOptions
 from horsa.data.layers import PRECOMPUTED
 from horsa.encoders.checked import BASELINES
-from horsa.encoders.options import EncodingOptions, is_built_in
+from horsa.encoders.options import WORD_READOUTS, EncodingOptions, is_built_in
 from horsa.errors import InputError
 from horsa.features.options import NONE, FeatureOptions
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.options import FROM_PYTHON, Options, option, storable
 from horsa.rsa.agreement import COMPARISONS
 from horsa.rsa.distances import ANGULAR, DISTANCES
@@ -115,9 +115,27 @@ class SelectionOptions(Options):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReadoutOptions(Options):
+    """What `score` and `contrast` take from each model."""
+
+    readouts: tuple[str, ...] = option(
+        ("surprisal",),
+        "What each model gives for a word. All come from one forward pass.",
+        flag="readout",
+        choices=(*WORD_READOUTS, AGREEMENT),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.readouts:
+            raise InputError("--readout names nothing. Leave it out to get surprisal.")
+        object.__setattr__(self, "readouts", tuple(dict.fromkeys(self.readouts)))
+
+
 @dataclass(frozen=True)
 class Settings:
-    """All groups of settings. Their names are unique, so users give them as one flat list."""
+    """All groups of a run's settings. Their names are unique, so users give them as one flat list."""
 
     reading: ReadOptions
     items: ItemOptions
@@ -151,6 +169,11 @@ class Settings:
         own = self.geometry.sample_seed
         return self.analysis.seed if own is None else own
 
+    @property
+    def baseline_runs(self) -> list[tuple[str, int]]:
+        seeds = range(self.sample_seed, self.sample_seed + self.geometry.baseline_seeds)
+        return [(kind, seed) for kind in dict.fromkeys(self.geometry.baselines) for seed in seeds]
+
     def stored(self) -> dict[str, Any]:
         """Return, as JSON values, the settings that decide the result."""
         groups = (vars(getattr(self, name)) for name in GROUPS if name != "machine")
@@ -159,7 +182,10 @@ class Settings:
 
 GROUPS: dict[str, type[Options]] = get_type_hints(Settings)
 
-SETTINGS = tuple(setting for group in GROUPS.values() for setting in group.declared())
+#: Those of the other analyses.
+OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions,)
+
+SETTINGS = tuple(one for group in (*GROUPS.values(), *OTHER_GROUPS) for one in group.declared())
 
 PATH_SETTINGS = tuple(setting.name for setting in SETTINGS if setting.path)
 
@@ -169,6 +195,19 @@ NOT_LABELS = ("sentence_id", "word_id", "surprisal", *PATH_SETTINGS)
 
 def names_in(*groups: type[Options]) -> list[str]:
     return [setting.name for group in groups for setting in group.declared()]
+
+
+def settings_of(
+    values: Mapping[str, Any], *groups: type[Options]
+) -> tuple[Settings, list[Any], dict[str, Any]]:
+    """Return a run's groups of settings, those of the other groups, and what was given for reading."""
+    check_names(values, *groups)
+
+    def given(*groups: type[Options]) -> dict[str, Any]:
+        return {name: values[name] for name in names_in(*groups) if name in values}
+
+    own = [group(**given(group)) for group in groups if group not in GROUPS.values()]
+    return Settings.of(given(*(g for g in groups if g in GROUPS.values()))), own, given(ReadOptions)
 
 
 def check_names(values: Mapping[str, Any], *groups: type[Options]) -> None:

@@ -20,6 +20,7 @@ from horsa.corpus.text import language_of
 from horsa.corpus.words import with_repetition
 from horsa.errors import HorsaWarning, InputError, collect_notices, notify, quietly, some_of
 from horsa.options import storable
+from horsa.rsa.vectors import FEWEST_SENTENCES
 
 #: Each trial of a mend reads the corpus again.
 _MOST_TRIALS = 10
@@ -67,17 +68,25 @@ def read_corpus(source: CorpusSource, **options: Any) -> Corpus:
     HorsaWarning
         For whatever was repaired, left out or assumed. `Corpus.provenance` keeps the messages.
     """
+    return _read_soundly(source, options, FEWEST_SENTENCES)
+
+
+def _read_soundly(source: CorpusSource, options: dict[str, Any], fewest: int) -> Corpus:
     corpus, problems = read_with_problems(source, options)
+    if fewest <= len(corpus) < FEWEST_SENTENCES:
+        problems = [one for one in problems if f"at least {FEWEST_SENTENCES} are needed" not in one]
     if problems:
         raise InputError(problems[0])
     return corpus
 
 
-def as_corpus(source: Corpus | CorpusSource, options: dict[str, Any]) -> Corpus:
+def as_corpus(
+    source: Corpus | CorpusSource, options: dict[str, Any], *, fewest: int = FEWEST_SENTENCES
+) -> Corpus:
     """Read a corpus for long work, or check one that has been read."""
     if isinstance(source, Corpus) and options:
         raise InputError(f"The corpus is read already; give {some_of(options)} to read_corpus.")
-    corpus = source if isinstance(source, Corpus) else read_corpus(source, **options)
+    corpus = source if isinstance(source, Corpus) else _read_soundly(source, options, fewest)
     check_unchanged(corpus)
     if signs := corpus.provenance.get("signs"):
         raise InputError(f"{corpus.name} may have been misread. {' '.join(signs)}")

@@ -59,10 +59,16 @@ class Variable(Recorded):
     unit: str = ""
     #: Whether it is a reading time, of which alone the hypothesis speaks.
     duration: bool = False
+    #: Whether it is another thing that readers do, and so follows what reading times follow.
+    of_reading: bool = False
     #: How a sentence's value follows from its words', where that matters.
     form: Literal["mean", "sum"] | None = None
     #: For a sum, the column that holds the same thing as a mean.
     mean: str | None = None
+
+    @property
+    def needs_guards(self) -> bool:
+        return self.duration or self.of_reading
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -86,7 +86,7 @@ def _stack(arrays: Sequence[NDArray[Any]], fill: int) -> NDArray[Any]:
 
 
 #: Raise this when the same inputs and settings would give other outputs than before.
-_ENCODING_VERSION = 6
+_ENCODING_VERSION = 7
 
 #: Inputs, each with the first of its rows in the outputs.
 Placed = list[tuple[Distinct, int]]

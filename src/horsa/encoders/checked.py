@@ -24,6 +24,10 @@ BASELINES = ("untrained", "shuffled")
 Matrix: TypeAlias = "NDArray[Any] | csr_array"
 
 
+class NotCausalError(InputError):
+    """A model was opened for readouts of words, but predicts none."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Request:
     """What a study asks of one model."""
@@ -35,6 +39,8 @@ class Request:
     distance: str | None = None
     #: The user says that the model holds distances already.
     holds_distances: bool = False
+    #: False where only readouts of words are wanted.
+    vectors: bool = True
     #: Whether networks run on this machine, and not on a cluster's workers.
     here: bool = True
     #: How the user's other files were read.
@@ -61,6 +67,10 @@ class WordReadout:
 
     provenance: dict[str, Any]
     weight_bytes: int
+    #: Each column's layer, or None for a readout of one column.
+    layers: Mapping[str, int | None]
+    #: The items as the model reads them, which for a baseline may be with shuffled words.
+    items: Items
     #: By column, a value for each row of `items.words`; NaN for a word with no token of its own.
     compute: Callable[[Work], Arrays] = field(repr=False)
 

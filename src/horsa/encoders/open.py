@@ -45,11 +45,13 @@ def open_model(
     corpus: Corpus | None = None,
     excluded_readers: Collection[str] = (),
     here: bool = True,
+    vectors: bool = True,
 ) -> CheckedModel:
     """Check all that can be known of a model without running it.
 
     A function or an `Encoder` is called here, once, since only its result tells its layers.
     Only a reading measure needs the `corpus`. `here` says that networks will run on this machine.
+    Without `vectors`, a transformer is opened for its readouts of words alone.
     """
     check_label(label)
     model = Model.of(spec)
@@ -60,6 +62,7 @@ def open_model(
         options=model.options(label, options),
         distance=None if holds_distances else model.distance,
         holds_distances=holds_distances,
+        vectors=vectors,
         here=here,
         hints=Hints.of(corpus.provenance) if corpus is not None else NO_HINTS,
     )

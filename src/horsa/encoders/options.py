@@ -17,6 +17,9 @@ LABEL = r"[^\W\d_][\w.]*"
 _RANGE = re.compile(rf"(?P<prefix>{LABEL}(?<!\d))?(?P<first>\d{{1,9}})(?:-(?P<last>\d{{1,9}}))?")
 
 
+#: Spelt out, so that checking a setting need not import PyTorch. A test keeps it equal to theirs.
+WORD_READOUTS = ("surprisal", "entropy", "lens", "divergence", "attention")
+
 TFIDF = "tfidf"
 READING = "reading:"
 
@@ -109,15 +112,15 @@ def check_layer_labels(items: Iterable[str], labels: Collection[str]) -> None:
 
 
 def choose_layers(
-    label: str, items: Iterable[str], depth: int, *, has_embeddings: bool = False
+    label: str, items: Iterable[str], depth: int, *, has_embeddings: bool = False, first: int = 1
 ) -> tuple[int, ...]:
-    """Return a model's chosen layers, in rising order."""
+    """Return a model's chosen layers, in rising order. By default they start at `first`."""
     ranges, prefix = parse_layers(items), layer_prefix(label)
     lowest = 0 if has_embeddings else 1
     # Plain numbers are meant for the deep models of a study, not for tf-idf beside them.
     chosen = ranges.get(prefix) or (ranges.get("") if depth > lowest else None)
     if not chosen:
-        return tuple(range(1, depth + 1))
+        return tuple(range(first, depth + 1))
     for layer in (end for span in chosen for end in (span[0], span[-1])):
         if not lowest <= layer <= depth:
             note = " (0 is the embedding layer)" if has_embeddings else ""
@@ -142,7 +145,7 @@ class EncodingOptions(Options):
     layers: tuple[str, ...] = option(
         (),
         "Layers to use, such as 1-6,12, or B22-24,E3 for one model each. 0 is the embedding "
-        "layer. Default: all but 0.",
+        "layer. Default: all, but 0 only for the lens and divergence.",
         metavar="LAYERS",
     )
     pooling: str = option(

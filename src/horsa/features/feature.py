@@ -92,6 +92,8 @@ class FeatureProvenance(Recorded):
     word_boundary: str | None = None
     truncated: list[str] = []
     citation: str | None = None
+    #: What a readout's value of a word is.
+    definition: str | None = None
 
     @model_validator(mode="after")
     def _has_source(self) -> Self:
@@ -202,7 +204,7 @@ def item_column(name: str, found: WordValues, items: Items, summary: str = "mean
     if items.unit == "sentence" and found.of_sentences is not None:
         values = np.asarray(found.of_sentences, np.float64)
     elif items.unit == "sentence":
-        values = _summed_up(values, items.spans, summary)
+        values = summed_up(values, items.spans, summary)
     if undefined := [items.ids[row] for row in np.flatnonzero(np.isnan(values))]:
         which = "sentence(s) with no word to score" if items.unit == "sentence" else "word(s)"
         notify(f"{name} is undefined for {len(undefined):,} {which}: {some_of(undefined)}.")
@@ -210,7 +212,7 @@ def item_column(name: str, found: WordValues, items: Items, summary: str = "mean
     return FeatureColumn(tie_rounding(values), FeatureProvenance(**{**described, **found.details}))
 
 
-def _summed_up(values: NDArray[np.float64], spans: Spans, summary: str) -> NDArray[np.float64]:
+def summed_up(values: NDArray[np.float64], spans: Spans, summary: str = "mean") -> NDArray[np.float64]:
     """Words without a value are left out."""
     sentences = (values[start:stop] for start, stop in spans.tolist())
     known = (words[~np.isnan(words)].tolist() for words in sentences)

@@ -1,10 +1,14 @@
 """The settings of the linguistic features."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 from horsa.errors import InputError
 from horsa.features.feature import SUMMARIES, Feature
+from horsa.inference.options import AGREEMENT
 from horsa.options import Options, option
+from horsa.plugins import plugin_names
 
 FEATURES = ("log_frequency", "word_senses", "yngve")
 SURPRISAL = "surprisal"
@@ -62,6 +66,13 @@ class FeatureOptions(Options):
     @property
     def surprisal_model(self) -> str | None:
         return None if self.surprisal == NONE else self.surprisal
+
+    def including(self, names: Iterable[str], columns: Collection[str]) -> Self:
+        """Add the features among some names, unless they are columns already."""
+        others = [name for name in names if name not in (*columns, *self.features, AGREEMENT)]
+        added = [name for name in others if name in (*FEATURES, *plugin_names(PLUGINS))]
+        kept = (feature for feature in self.features if feature != NONE)
+        return replace(self, features=(*kept, *added)) if added else self
 
     def __post_init__(self) -> None:
         super().__post_init__()

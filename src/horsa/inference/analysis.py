@@ -16,13 +16,13 @@ from horsa.inference.checks import (
     held_out_gains,
     layer_anova,
 )
-from horsa.inference.correlation import correlate, with_length
+from horsa.inference.correlation import Family, correlate, with_length
 from horsa.inference.findings import find, shared_alpha
-from horsa.inference.inputs import Inputs
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.inputs import Inputs, mean_name
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.resampling import Resampling
 from horsa.inference.tables import COLUMNS, AnalysisProvenance, ClustersProvenance, make_table
-from horsa.inference.targets import Target, check_analysis, report_doubts
+from horsa.inference.targets import Target, check_analysis, report_doubts, target_names
 from horsa.rsa.normalization import spline_df
 from horsa.runtime.threads import thread_count, thread_pool
 from horsa.runtime.work import Progress, silent
@@ -49,8 +49,8 @@ def analyze(
 ) -> Analysis:
     """Compute the third order. The numbers depend on the seed, and not on the threads."""
     items, sample = inputs.items, inputs.sample
-    check_analysis(sample, options)
-    main_names = list(dict.fromkeys(options.targets or items.having("measure")))
+    check_analysis(sample, options, inputs.readout_names)
+    main_names = target_names(items, options)
     lengths = [items.length] if items.length else []
     names = list(dict.fromkeys([*main_names, *items.having("feature"), *lengths]))
     targets = inputs.targets(names, options)
@@ -69,9 +69,11 @@ def analyze(
     with thread_pool(min(thread_count(threads), _MOST_THREADS)) as pool:
         resampling = Resampling(count=options.resamples, seed=options.seed, map=pool.map)
         advance()
-        families = [inputs.family(), inputs.means(), *rivals.values()]
-        found, means, *others = correlate(families, targets, resampling, alpha)
-        correlations = _correlations(inputs, *(with_length(f, length) for f in (found, means)))
+        asked = {name: inputs.family(name) for name in dict.fromkeys([AGREEMENT, *inputs.families])}
+        families = [inputs.means(), *asked.values(), *rivals.values()]
+        means, *others = correlate(families, targets, resampling, alpha)
+        tested, others = dict(zip(asked, others, strict=False)), others[len(asked) :]
+        correlations = _correlations(inputs, [*tested.values(), means], length)
         rows["correlations"] = correlations
         rows["rivals"] = [
             row
@@ -80,12 +82,20 @@ def analyze(
         ]
         ceilings = (ceiling_row(inputs.readings_of(one), one, resampling) for one in main)
         rows["ceilings"] = make_table("ceilings", filter(None, ceilings))
-        rows["findings"] = find(inputs, main, found, rows["ceilings"], options)
-        rows["control_steps"] = list(control_steps(found.predictors, main, correlations))
+        rows["findings"] = list(find(inputs, main, tested, rows["ceilings"], options))
+        rows["control_steps"] = [
+            row
+            for name, predictors in asked.items()
+            for own in [[one for one in predictors if name != AGREEMENT or one.column is None]]
+            for row in control_steps(own, main, correlations)
+        ]
 
         advance()
-        gains = held_out_gains(inputs, main, found, means, resampling)
-        rows["gains"] = [{"model": m, "target": t, **asdict(g)} for (m, t), g in gains.items()]
+        gains = held_out_gains(inputs, main, tested, means, resampling)
+        rows["gains"] = [
+            {"family": family, "model": model, "target": target, **asdict(gain)}
+            for (family, model, target), gain in gains.items()
+        ]
         for baseline in baselines:
             advance()
             rows["baselines"] += baseline_rows(baseline, main, length, gains, resampling, alpha)
@@ -101,13 +111,18 @@ def analyze(
     return Analysis(tables, _provenance(inputs, main_names, targets, options))
 
 
-def _correlations(inputs: Inputs, main: pd.DataFrame, means: pd.DataFrame) -> pd.DataFrame:
-    kinds = dict.fromkeys(inputs.items.having("feature"), "feature") | {
+def _correlations(inputs: Inputs, families: list[Family], length: Target | None) -> pd.DataFrame:
+    kinds = dict.fromkeys(inputs.families, "column")
+    kinds |= dict.fromkeys(inputs.items.having("feature"), "feature")
+    kinds |= dict.fromkeys(map(mean_name, inputs.pairs_by_model()), "mean")
+    kinds |= {column.name: column.readout for column in inputs.readout_columns.itertuples()}
+    kinds |= {
         pair.pair: "within" if pair.model_a == pair.model_b else "between"
         for pair in inputs.pairs.itertuples()
     }
-    parts = main.assign(kind=main["predictor"].map(kinds)), means.assign(kind="mean")
-    return pd.concat([make_table("correlations", part) for part in parts], ignore_index=True)
+    parts = (with_length(family, length) for family in families)
+    typed = [make_table("correlations", one.assign(kind=one["predictor"].map(kinds))) for one in parts]
+    return pd.concat(typed, ignore_index=True)
 
 
 def _report_undefined(correlations: pd.DataFrame, item: str) -> None:
@@ -157,7 +172,7 @@ def _provenance(
 
 
 def _crossed_rule(inputs: Inputs, target: Target) -> list[str]:
-    sources = {"the references that all items share": not inputs.reference_folds.empty}
+    sources = {"the references that all items share": len(inputs.reference_folds) > 0}
     sources["differences between the readers"] = target.readers is not None
     allowed = [source for source, applies in sources.items() if applies]
     return [f"They allow for {', and for '.join(allowed)}."] if allowed else []

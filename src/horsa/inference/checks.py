@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,36 +14,52 @@ from horsa.data.variables import POSITIVE_CONTROL, tie_rounding
 from horsa.inference.correlation import Family, correlate, estimate, with_length
 from horsa.inference.design import Floats
 from horsa.inference.gain import Gain, cross_validate
-from horsa.inference.inputs import Baseline, Inputs, Readings, mean_name
+from horsa.inference.inputs import Baseline, Group, Inputs, Readings, mean_name
+from horsa.inference.options import AGREEMENT
 from horsa.inference.ranked import Predictor, Predictors
 from horsa.inference.resampling import Resampling
-from horsa.inference.tables import PAIR_KINDS
-from horsa.inference.targets import Target
+from horsa.inference.sample import lagged
+from horsa.inference.targets import Target, beyond_values
 
 Row = dict[str, Any]
-#: By the group of pairs, or the one predictor, and by the target.
-Gains = Mapping[tuple[str, str], Gain]
+#: By the family, the group's model or the one predictor, and the target.
+Gains = Mapping[tuple[str, str, str], Gain]
 
 _OF_BEST = ("lag", "rho", "p_maxstat", "ci_low", "ci_high")
 
 
 def held_out_gains(
-    inputs: Inputs, targets: Sequence[Target], main: Family, means: Family, resampling: Resampling
+    inputs: Inputs,
+    targets: Sequence[Target],
+    tested: Mapping[str, Family],
+    means: Family,
+    resampling: Resampling,
 ) -> Gains:
-    """Cross-validate each group's best pair, surprisal, and each mean that is judged."""
-    groups = inputs.pairs_by_model()
-    rows = [(model, main, set(names)) for model, names in groups.items()]
-    if inputs.sample.judges_means:
-        rows += [(name, means, {name}) for name in map(mean_name, groups)]
+    """Cross-validate each group's best predictor, surprisal, each layer and each judged mean."""
+    rows = [(group, tested[group.family]) for group in inputs.groups]
+    for group, family in list(rows):
+        if group.family == AGREEMENT and inputs.sample.judges_means:
+            rows.append((Group(AGREEMENT, name := mean_name(group.model), [name]), means))
+        elif group.family != AGREEMENT and len(group.names) > 1:
+            rows += [(Group(group.family, name, [name]), family) for name in group.names]
+    rows.append((Group(POSITIVE_CONTROL, POSITIVE_CONTROL, [POSITIVE_CONTROL]), tested[AGREEMENT]))
     gains = {}
-    for model, family, names in [*rows, (POSITIVE_CONTROL, main, {POSITIVE_CONTROL})]:
-        candidates = [predictor for predictor in family.predictors if predictor.name in names]
-        own = {predictor.column for predictor in candidates}
-        for target in (target for target in targets if target.name not in own):
-            others = tuple(control for control in target.controls if control.name not in own)
-            without, critical = replace(target, controls=others), family.critical[target.name]
-            gains[model, target.name] = cross_validate(candidates, without, resampling, critical)
-    return {key: gain for key, gain in gains.items() if gain}
+    for (group, family), target in product(rows, targets):
+        candidates = [predictor for predictor in family.predictors if predictor.name in group.names]
+        given = gained_on(target, group.family, candidates)
+        if given and (gain := cross_validate(candidates, given, resampling, family.critical[target.name])):
+            gains[group.family, group.model, target.name] = gain
+    return gains
+
+
+def gained_on(target: Target, family: str, candidates: Predictors) -> Target | None:
+    """Return a target with the controls that some predictors must improve on; None for itself."""
+    own = {predictor.column for predictor in candidates}
+    if target.name in own:
+        return None
+    target = replace(target, controls=tuple(c for c in target.controls if c.name not in own))
+    surprisals = {lagged(POSITIVE_CONTROL, predictor.lag) for predictor in candidates}
+    return target if family == AGREEMENT else beyond_values(target, surprisals)
 
 
 def baseline_rows(
@@ -53,23 +70,25 @@ def baseline_rows(
     resampling: Resampling,
     alpha: float,
 ) -> Iterator[Row]:
-    """Yield, for each target, the baseline's own best pairs, its gain and the model's advantage."""
-    pairs = baseline.pairs
-    (family,) = correlate([pairs], targets, resampling, alpha)
+    """Yield, for each target, the baseline's own best, its gain and the model's advantage."""
+    predictors, group = baseline.predictors, baseline.group
+    (family,) = correlate([predictors], targets, resampling, alpha)
     table = with_length(family, length)
     for target in targets:
         rows = table[table["target"] == target.name]
         plain, partial = _best(rows, ""), _best(rows, "partial_")
-        gain = cross_validate(pairs, target, resampling, family.critical[target.name])
+        given = gained_on(target, group.family, predictors)
+        gain = given and cross_validate(predictors, given, resampling, family.critical[target.name])
         yield {
-            "model": baseline.model,
+            "family": group.family,
+            "model": group.model,
             "baseline": baseline.kind,
             "seed": baseline.seed,
             "target": target.name,
             "n": rows["n"].max(),
             **plain,
             **{f"partial_{name}": value for name, value in partial.items()},
-            **_compare(model_gains.get((baseline.model, target.name)), gain),
+            **_compare(model_gains.get((group.family, group.model, target.name)), gain),
         }
 
 
@@ -86,6 +105,7 @@ def _compare(model: Gain | None, baseline: Gain | None) -> Row:
     if baseline:
         row |= {"gain": baseline.gain, "gain_ci_low": baseline.ci_low}
         row |= {"gain_ci_high": baseline.ci_high}
+        row |= {"delta_ll": baseline.delta_ll, "per_sd": baseline.per_sd}
     if baseline and model:
         least = model.ci_low - baseline.ci_high
         row |= {
@@ -103,12 +123,12 @@ _STRONGEST = 3
 def control_steps(
     predictors: Predictors, targets: Sequence[Target], correlations: pd.DataFrame
 ) -> Iterator[dict[str, Any]]:
-    """Yield rows for each target's three strongest pairs, and its strongest under control."""
-    is_pair = correlations["kind"].isin(PAIR_KINDS)
-    of_pairs = correlations[is_pair].set_index(["predictor", "lag"])
+    """Yield rows for each target's three strongest predictors, and its strongest under control."""
     by_key = {(predictor.name, predictor.lag): predictor for predictor in predictors}
+    own = correlations[correlations["predictor"].isin([name for name, _ in by_key])]
+    own = own.set_index(["predictor", "lag"])
     for target in targets:
-        size = of_pairs.loc[of_pairs["target"] == target.name, ["rho", "partial_rho"]].abs()
+        size = own.loc[own["target"] == target.name, ["rho", "partial_rho"]].abs()
         keys = [
             *size["rho"].dropna().nlargest(_STRONGEST).index,
             *size["partial_rho"].dropna().nlargest(1).index,

@@ -31,21 +31,32 @@ class Control:
     name: str
     values: Floats
     categorical: bool = False
+    #: Whether it enters by its values, and not as a spline of its ranks.
+    linear: bool = False
     #: The regressions of this analysis in which it is the first control.
     designs: dict[object, "Design"] = field(default_factory=dict, init=False, repr=False)
-    _latest: dict[object, "Term"] = field(default_factory=dict, init=False, repr=False)
+    _latest: dict[object, Floats] = field(default_factory=dict, init=False, repr=False)
 
-    def on(self, rows: NDArray[np.intp], distinct: int) -> "Term":
-        """Return its columns for some items. Most regressions ask for the same items.
+    def on(self, rows: NDArray[np.intp], distinct: int) -> Floats:
+        """Return degrees of freedom × some items: orthonormal, and of mean zero.
 
         Copies of a stimulus do not pay for a more flexible spline, so `distinct` counts them once.
         """
         key = rows.tobytes(), distinct
-        if (term := self._latest.get(key)) is None:
-            term = Term(self.values[rows], spline_df(distinct), categorical=self.categorical)
+        if (axes := self._latest.get(key)) is None:  # most regressions ask for the same items
+            columns = self._columns(self.values[rows], spline_df(distinct))
+            axes = orth(columns - columns.mean(axis=0), rcond=_SPANNED).T.copy()
             self._latest.clear()
-            self._latest[key] = term
-        return term
+            self._latest[key] = axes
+        return axes
+
+    def _columns(self, values: Floats, df: int) -> Floats:
+        if self.categorical or np.ptp(values) == 0:
+            return (values[:, np.newaxis] == np.unique(values)[1:]).astype(float)
+        if self.linear:
+            return values[:, np.newaxis]
+        ranks = unit_ranks(values)
+        return natural_splines(ranks.min(), ranks.max(), df)(ranks)
 
 
 def read_control(column: pd.Series, *, categorical: bool) -> Control:
@@ -92,31 +103,11 @@ def _replace_by_ranks(rows: Floats, orders: NDArray[np.intp]) -> None:
             start = stop
 
 
-class Term:
-    """How one control enters a regression: as indicators, or as a spline of its ranks."""
-
-    def __init__(self, values: Floats, df: int, *, categorical: bool) -> None:
-        self.ranks, self.spline, self.indicators = None, None, np.empty((len(values), 0))
-        if categorical or np.ptp(values) == 0:
-            columns = self.indicators = _indicators(values)
-        else:
-            self.ranks = unit_ranks(values)
-            self.spline = natural_splines(self.ranks.min(), self.ranks.max(), df)
-            columns = self.spline(self.ranks)
-        #: Degrees of freedom × items: orthonormal, and of mean zero.
-        self.axes: Floats = orth(columns - columns.mean(axis=0), rcond=_SPANNED).T.copy()
-
-
 class Design:
     """The regression on some controls, for n items."""
 
-    def __init__(self, terms: Sequence[Term], n: int) -> None:
-        #: Numeric controls × items.
-        self.ranks = [term.ranks for term in terms if term.ranks is not None]
-        self.splines = [term.spline for term in terms if term.spline is not None]
-        #: Items × the columns that do not depend on ranks.
-        self.fixed = np.hstack([np.ones((n, 1)), *(term.indicators for term in terms)])
-        axes = np.vstack([np.full(n, n**-0.5), *(term.axes for term in terms)])
+    def __init__(self, terms: Sequence[Floats], n: int) -> None:
+        axes = np.vstack([np.full(n, n**-0.5), *terms])
         #: Items × degrees of freedom (the mean included), with orthonormal columns.
         self.basis = _orthonormal(axes.T)
 
@@ -137,14 +128,10 @@ def _orthonormal(columns: Floats) -> Floats:
 def design_on(controls: tuple[Control, ...], rows: NDArray[np.intp], distinct: int) -> Design:
     """Return the regression on some rows. Estimates, tests and intervals ask for the same ones."""
     kept = controls[0].designs if controls else {}
-    key = tuple(control.name for control in controls), rows.tobytes()
+    key = controls[1:], rows.tobytes()
     design = kept.get(key)
     if design is None:
         if sum(other.basis.size for other in list(kept.values())) > _MOST_KEPT_VALUES:
             kept.clear()
         design = kept[key] = Design([control.on(rows, distinct) for control in controls], len(rows))
     return design
-
-
-def _indicators(codes: Floats) -> Floats:
-    return (codes[:, np.newaxis] == np.unique(codes)[1:]).astype(float)

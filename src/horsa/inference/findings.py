@@ -1,9 +1,10 @@
-"""What a study may conclude: for each target and model, a status, an interval and a bound.
+"""What a study may conclude: for each target, family and model, a status, an interval and a bound.
 
 Only the controlled max-statistic test decides. Everything that words a result starts from here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import scipy
 
 from horsa.inference.correlation import Family
 from horsa.inference.design import Floats
-from horsa.inference.inputs import Inputs, group_names
+from horsa.inference.inputs import Group, Inputs
 from horsa.inference.options import AnalysisOptions
 from horsa.inference.ranked import Predictors, complete_rows
 from horsa.inference.resampling import FEWEST_ITEMS
@@ -35,61 +36,54 @@ def judged(inputs: Inputs, targets: Sequence[Target]) -> list[int]:
 
 
 def shared_alpha(inputs: Inputs, targets: Sequence[Target]) -> float:
-    return ALPHA / max(sum(_varies(targets[k].values) for k in judged(inputs, targets)), 1)
+    measures = sum(_varies(targets[k].values) for k in judged(inputs, targets))
+    return ALPHA / max(measures * len({group.family for group in inputs.groups}), 1)
 
 
 def find(
     inputs: Inputs,
     targets: Sequence[Target],
-    main: Family,
+    tested: Mapping[str, Family],
     ceilings: pd.DataFrame,
     options: AnalysisOptions,
-) -> list[Row]:
-    """Return the rows of `findings`. `targets` are the first of those that `main` was tested on."""
-    alpha, test, family = shared_alpha(inputs, targets), main.test, main.predictors
-    p, (low, high) = test.p, test.interval(alpha)
-    predictors = pd.Index([predictor.name for predictor in family])
-    circular = inputs.circular_pairs()
-    rows = []
-    for column in judged(inputs, targets):
-        target = targets[column]
-        for model, pairs in inputs.pairs_by_model().items():
-            row: Row = {"target": target.name, "model": model, "alpha": alpha}
-            own = np.flatnonzero(predictors.isin(pairs))
-            rho, own_p = test.scores.rho[own, column], p[own, column]
-            passing = own_p < alpha
-            best = int(np.nan_to_num(np.where(passing, 1, 0) + np.abs(rho), nan=-1).argmax())
-            chosen = family[own[best]]
-            used = complete_rows(~np.isnan(chosen.values), target, target.controls)
-            row |= {"n": len(used), "signs_differ": bool((rho[passing] * rho[best] < 0).any())}
-            if pairs[0] in circular:
-                rows.append(row | {"status": UNTESTED, "reason": CIRCULAR, "signs_differ": False})
-                continue
-            if not np.isnan(rho[best]):
-                row |= {"predictor": chosen.name, "lag": chosen.lag, "partial_rho": rho[best]}
-            if reason := _why_untested(target, used, rho, own_p, alpha, options.resamples):
-                rows.append(row | {"status": UNTESTED, "reason": reason})
-                continue
-            observed = bound([family[k] for k in own.tolist()], target, rho)
-            corrected = corrected_bound(observed, ceilings[ceilings["target"] == target.name])
-            status = (
-                RULED_OUT if np.fmax(observed, corrected) < options.equivalence else INCONCLUSIVE
-            )
-            if passing.any():
-                reason = "; ".join(lacking_guards(inputs, target, model)) or None
-                status = PROVISIONAL if reason else HOLDS
-            row |= {
-                "status": status,
-                "reason": reason,
-                "p": own_p[best],
-                "ci_low": low[own[best], column],
-                "ci_high": high[own[best], column],
-                "bound": observed,
-                "corrected_bound": corrected,
-                "detectable": test.detectable(alpha, own, column),
-            }
-            rows.append(row)
-    return rows
+) -> Iterator[Row]:
+    """Yield the rows of `findings`. `targets` are the first of those that were tested on."""
+    alpha = shared_alpha(inputs, targets)
+    for column, group in product(judged(inputs, targets), inputs.groups):
+        target, test, family = targets[column], tested[group.family].test, tested[group.family].predictors
+        row: Row = {"target": target.name, "family": group.family, "model": group.model, "alpha": alpha}
+        own = np.flatnonzero([predictor.name in group.names for predictor in family])
+        rho, p = test.scores.rho[own, column], test.p[own, column]
+        passing = p < alpha
+        best = int(np.nan_to_num(np.where(passing, 1, 0) + np.abs(rho), nan=-1).argmax())
+        chosen = family[own[best]]
+        used = complete_rows(~np.isnan(chosen.values), target, target.controls)
+        row |= {"n": len(used), "signs_differ": bool((rho[passing] * rho[best] < 0).any())}
+        if group.names[0] in inputs.circular_pairs():
+            yield row | {"status": UNTESTED, "reason": CIRCULAR, "signs_differ": False}
+            continue
+        if not np.isnan(rho[best]):
+            row |= {"predictor": chosen.name, "lag": chosen.lag, "partial_rho": rho[best]}
+        if reason := _why_untested(target, used, rho, p, alpha, options.resamples):
+            yield row | {"status": UNTESTED, "reason": reason}
+            continue
+        observed = bound([family[k] for k in own.tolist()], target, rho)
+        corrected = corrected_bound(observed, ceilings[ceilings["target"] == target.name])
+        status = RULED_OUT if np.fmax(observed, corrected) < options.equivalence else INCONCLUSIVE
+        if passing.any():
+            reason = "; ".join(lacking_guards(inputs, target, group)) or None
+            status = PROVISIONAL if reason else HOLDS
+        low, high = (end[own[best], column] for end in test.interval(alpha))
+        yield row | {
+            "status": status,
+            "reason": reason,
+            "p": p[best],
+            "ci_low": low,
+            "ci_high": high,
+            "bound": observed,
+            "corrected_bound": corrected,
+            "detectable": test.detectable(alpha, own, column),
+        }
 
 
 def bound(pairs: Predictors, target: Target, rho: Floats) -> float:
@@ -146,24 +140,24 @@ def _why_untested(
 _UNSHARED = "the test does not allow for the references that all items share"
 
 
-def lacking_guards(inputs: Inputs, target: Target, model: str) -> list[str]:
-    """Say why a link between a group of pairs and a target could only be provisional."""
+def lacking_guards(inputs: Inputs, target: Target, group: Group) -> list[str]:
+    """Say why a link between a group of predictors and a target could only be provisional."""
     items, reasons = inputs.sample.items, []
-    if items.variables[target.name].duration:
-        held = {control.name for control in target.controls}
+    pairs = inputs.pairs[inputs.pairs["pair"].isin(group.names)]
+    if items.variables[target.name].needs_guards:
+        held = {group.family, *(control.name for control in target.controls)}
         reasons += [
             f"{guard} is not controlled"
             for name, guard in items.guards.items()
             if name not in held and not _is_constant(items.table.get(name))
         ]
-        pairs = inputs.pairs[group_names(inputs.pairs) == model]
         labels = dict.fromkeys([*pairs["model_a"], *pairs["model_b"]])
         reasons += [
             f"{label} has seen later words, which the reader has not"
             for label in labels
             if label in inputs.seeing_ahead
         ]
-    return reasons + [_UNSHARED] * inputs.reference_folds.empty
+    return reasons + [_UNSHARED] * (inputs.reference_folds.empty and not pairs.empty)
 
 
 def _is_constant(column: pd.Series | None) -> bool:

@@ -7,15 +7,15 @@ in its own values. No estimate of a held-out score's variance is unbiased (Bengi
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, product
 
 import numpy as np
 import scipy
 
-from horsa.inference.design import Design, Floats, design_on, unit_ranks
+from horsa.inference.design import Control, Design, Floats, design_on, unit_ranks
 from horsa.inference.max_test import scores
-from horsa.inference.ranked import Predictors, complete_rows
+from horsa.inference.ranked import Predictors, complete_rows, ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sample import Labels
 from horsa.inference.targets import Target
@@ -42,6 +42,12 @@ class Gain:
     delta_ll: float
     delta_ll_ci_low: float
     delta_ll_ci_high: float
+    #: That of the held-out value, over clusters.
+    delta_ll_se: float
+    per_sd: float
+    per_sd_ci_low: float
+    per_sd_ci_high: float
+    per_sd_se: float
 
 
 def cross_validate(
@@ -84,6 +90,9 @@ def cross_validate(
     (without, left, before, after), _, shares = assess(ranked=False)
     with np.errstate(divide="ignore"):
         least_nats, most_nats = -np.log1p(-shares) / 2
+    nats = (np.log(before / after) + without**2 / before - left**2 / after) / 2
+    deviations = nats.reshape(-1, len(rows)).mean(axis=0) - nats.mean()
+    by_cluster = np.bincount(clusters, deviations)[np.unique(clusters)]
     return Gain(
         n=len(rows),
         r2_controls=r2_controls,
@@ -93,10 +102,33 @@ def cross_validate(
         ci_high=high,
         pair=groups[best][0].name,
         pair_share=times / len(chosen),
-        delta_ll=np.mean(np.log(before / after) + without**2 / before - left**2 / after) / 2,
+        delta_ll=nats.mean(),
         delta_ll_ci_low=least_nats,
         delta_ll_ci_high=most_nats,
+        delta_ll_se=np.sqrt(len(by_cluster) * by_cluster.var(ddof=1)) / len(rows),
+        **slope(groups[best], target, critical),
     )
+
+
+def slope(lags: Predictors, target: Target, critical: float) -> dict[str, float]:
+    """Return the change in the target for one SD of a predictor at lag 0, given its other lags."""
+    first, *later = lags
+    others = (Control(f"lag {one.lag} of {one.name}", one.values, linear=True) for one in later)
+    target = replace(target, controls=(*target.controls, *others))
+    found = dict.fromkeys(("per_sd", "per_sd_ci_low", "per_sd_ci_high", "per_sd_se"), np.nan)
+    for own in ranked_sets([first], [target], ranked=False):
+        (x, (x_length,)), (y, (y_length,)) = own.scaled(own.x), own.scaled(own.y)
+        rho = np.vdot(x, y)
+        if not abs(rho) < 1:
+            break
+        # What this slope leaves has no link with the predictor, and so has the slope's variance.
+        change = rho * y_length / x_length
+        rest = scores([first], [target.less(change * first.values)], ranked=False)
+        scale = own.x.std() * y_length * np.sqrt(1 - rho**2) / x_length
+        per_sd, ends = change * own.x.std(), (end.item() for end in rest.interval(critical))
+        values = per_sd, *(per_sd + scale * end for end in ends), scale * np.sqrt(rest.ss.item())
+        found = dict(zip(found, values, strict=True))
+    return found
 
 
 def _varies(values: Floats) -> bool:

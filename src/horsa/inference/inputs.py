@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.data.ids import match_ids
-from horsa.data.variables import ItemTable, tie_rounding
+from horsa.data.variables import POSITIVE_CONTROL, ItemTable, tie_rounding
 from horsa.errors import InputError, some_of
 from horsa.inference.design import Floats
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.ranked import Predictor
 from horsa.inference.sample import Labels, Sample, every_item, lagged
 from horsa.inference.targets import Replicates, Target, make_targets
 
-#: The kind of a study's own agreement, beside those of its rivals and baselines.
-AGREEMENT = "agreement"
 #: A predictor's kind, its baseline's seed or else 0, and its name.
 FoldKey = tuple[str, int, str]
 _FOLD_KEYS = ["kind", "seed", "predictor"]
 # More readers are taken in so many groups, which tell the variance between them well enough.
 _MOST_READER_GROUPS = 40
+# Two passes of one network, or a table of its surprisal, can differ by this much.
+_ROUNDED_BITS = 0.01
 
 
 def group_names(pairs: pd.DataFrame) -> pd.Series:
@@ -83,13 +84,25 @@ class Readings:
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
-    """The agreement of one group's pairs under one kind of baseline and one seed."""
+class Group:
+    """The predictors among which a finding picks: those of one family and model.
 
+    Pairs between two models have "A-B" for their model, and a column has its own name.
+    """
+
+    family: str
     model: str
+    names: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """One group's predictors under one kind of baseline and one seed."""
+
+    group: Group
     kind: str
     seed: int
-    pairs: list[Predictor]
+    predictors: list[Predictor]
     mean: list[Predictor]
 
 
@@ -106,6 +119,12 @@ class Inputs:
     #: Simpler or other predictors, by their `kind`. Each is a family of its own.
     rivals: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     baseline_agreement: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: What is tested: agreement, readouts and columns of the items.
+    families: Sequence[str] = (AGREEMENT,)
+    readouts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: The `name`, `readout` and `model` of each column of `readouts`.
+    readout_columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    baseline_readouts: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Models that are made of reading times, whose pairs would predict them trivially.
     circular: Collection[str] = ()
     #: Models whose vector of an item depends on what the reader had not yet seen.
@@ -201,20 +220,69 @@ class Inputs:
                 )
         return predictors
 
-    def features(self) -> list[Predictor]:
+    def columns(self, names: Sequence[str]) -> list[Predictor]:
+        """Return some columns of the items at every lag."""
         table = self.sample.items.table
         return [
             Predictor(
                 name, tie_rounding(table[column].to_numpy(float, na_value=np.nan)), lag, column
             )
-            for name in self.items.having("feature")
+            for name in names
             for lag in self.sample.lags
             for column in [lagged(name, lag)]
         ]
 
-    def family(self) -> list[Predictor]:
-        """Return what is tested together against each target: every pair, and the features."""
-        return [*self.predictors(self.agreement), *self.features()]
+    def features(self) -> list[Predictor]:
+        return self.columns(self.items.having("feature"))
+
+    @cached_property
+    def readout_names(self) -> list[str]:
+        return list(dict.fromkeys(self.readout_columns.get("readout", ())))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        groups, columns = [], self.readout_columns
+        for family in self.families:
+            if family == AGREEMENT:
+                by_model = self.pairs_by_model()
+            elif family in self.readout_names:
+                own = columns[columns["readout"] == family].groupby("model", sort=False)["name"]
+                by_model = {str(model): self._telling(family, list(names)) for model, names in own}
+            else:
+                by_model = {family: [family]}
+            groups += [Group(family, model, names) for model, names in by_model.items()]
+        return groups
+
+    def _telling(self, family: str, names: list[str]) -> list[str]:
+        """Leave out a top layer, whose divergence is 0 and whose lens may be the surprisal."""
+        surprisal = self.items.table.get(POSITIVE_CONTROL, 0)
+        top = self.readouts[names[-1]]
+        same = np.allclose(top, surprisal, rtol=0, atol=_ROUNDED_BITS, equal_nan=True)
+        is_idle = top.nunique() < 2 or (same and family != POSITIVE_CONTROL)
+        return names[:-1] if is_idle and len(names) > 1 else names
+
+    def members(
+        self, group: Group, table: pd.DataFrame | None = None, kind: str = AGREEMENT, seed: int = 0
+    ) -> list[Predictor]:
+        """Return a group's predictors at every lag: its own, or those of a baseline's table."""
+        is_agreement = group.family == AGREEMENT
+        if not (is_agreement or group.family in self.readout_names):
+            return self.columns(group.names)
+        if table is None:
+            table = self.agreement if is_agreement else self.readouts
+        names = [n for n in group.names if n in table and (kind == AGREEMENT or table[n].count())]
+        found = self.predictors(table[[self.items.id, *names]], kind, seed)
+        if group.family == POSITIVE_CONTROL:  # which is no control of its own family
+            return [replace(one, column=lagged(POSITIVE_CONTROL, one.lag)) for one in found]
+        return found
+
+    def family(self, name: str = AGREEMENT) -> list[Predictor]:
+        """Return what is tested together. The pairs are, with the features that are no family."""
+        if name != AGREEMENT:
+            return [one for own in self.groups if own.family == name for one in self.members(own)]
+        own = [group.model for group in self.groups if group.names == [group.family]]
+        features = [feature for feature in self.features() if feature.name not in own]
+        return [*self.predictors(self.agreement), *features]
 
     def pairs_by_model(self) -> dict[str, list[str]]:
         by_group = self.pairs["pair"].groupby(group_names(self.pairs), sort=False)
@@ -225,14 +293,16 @@ class Inputs:
         return set(self.pairs.loc[sides.any(axis=1), "pair"])
 
     def baselines(self) -> Iterator[Baseline]:
-        """Yield each baseline and seed, for each group of pairs to which it applies."""
-        if self.baseline_agreement.empty:
-            return
-        for (kind, seed), table in self.baseline_agreement.groupby(
-            ["baseline", "seed"], sort=False
+        """Yield each baseline and seed, for each group to which it applies."""
+        for tables, families in (
+            (self.baseline_agreement, [AGREEMENT]),
+            (self.baseline_readouts, self.readout_names),
         ):
-            for model, pairs in self.pairs_by_model().items():
-                if known := [name for name in pairs if name in table and table[name].count()]:
-                    own, name = table[[self.items.id, *known]], mean_name(model)
-                    mean = [one for one in self.means(own, kind, seed) if one.name == name]
-                    yield Baseline(model, kind, seed, self.predictors(own, kind, seed), mean)
+            runs = tables.groupby(["baseline", "seed"], sort=False) if len(tables) else ()
+            groups = [group for group in self.groups if group.family in families]
+            for ((kind, seed), table), group in product(runs, groups):
+                if predictors := self.members(group, table, kind, seed):
+                    own = table[[self.items.id, *dict.fromkeys(one.name for one in predictors)]]
+                    means = self.means(own, kind, seed) if group.family == AGREEMENT else []
+                    mean = [one for one in means if one.name == mean_name(group.model)]
+                    yield Baseline(group, kind, seed, predictors, mean)

@@ -28,15 +28,20 @@ from horsa.inference.pooling import (
     holm,
     holm_level,
     random_effects,
+    weighted_mean,
 )
 from horsa.inference.tables import COLUMNS as RESULT_COLUMNS
 from horsa.inference.tables import with_columns
 
 COMMON, RANDOM = "common", "random"
-#: The values of `kind`. A feature has no model.
-PAIR, MEAN, FEATURE = "pair", "mean", "feature"
+#: The values of `kind`. A column is a readout's or the items'. A feature has no model or family.
+PAIR, MEAN, COLUMN, FEATURE = "pair", "mean", "column", "feature"
 
 _KEYS = {"target": "str", "model": "str", "predictor": "str", "lag": "int64", "kind": "str"}
+_FAMILY = {"family": "str"}
+_GROUP = ["target", "family", "model"]
+#: What `gains` pools.
+SIZES = ("delta_ll", "per_sd")
 
 
 def _numbers(*names: str) -> dict[str, str]:
@@ -51,6 +56,7 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "measure": "str",
         "n": "int64",
         **_numbers("partial_rho", "fisher_z", "se", "df", "ceiling"),
+        **_FAMILY,
     },
     "pooled": {
         **_KEYS,
@@ -59,6 +65,7 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "n": "int64",
         **_numbers("rho", "ci_low", "ci_high", "p", "p_holm", "fisher_z", "se", "df"),
         **_numbers("tau2", "q", "p_q", "i2"),
+        **_FAMILY,
     },
     "transfer": {
         "corpus": "str",
@@ -69,6 +76,7 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "n": "int64",
         **_numbers("rho_elsewhere", "partial_rho", "ci_low", "ci_high", "p"),
         "same_sign": "bool",
+        **_FAMILY,
     },
     "findings": {**RESULT_COLUMNS["findings"], "k": "int64"},
     # The common effect of each predictor under a baseline, over the corpora in which that ran.
@@ -78,6 +86,15 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "k": "int64",
         "n": "int64",
         **_numbers("rho", "ci_low", "ci_high", "p", "fisher_z", "se", "df"),
+        **_FAMILY,
+    },
+    # For each finding and for surprisal: a row per corpus, and one per `method`. `predictor` is the
+    # finding's, and has the `per_sd`. `baseline` is empty for the model itself.
+    "gains": {
+        **dict.fromkeys([*_GROUP, "baseline", "predictor", "corpus", "method"], "str"),
+        "k": "int64",
+        "n": "int64",
+        **_numbers(*(size + end for size in SIZES for end in ("", "_se", "_ci_low", "_ci_high"))),
     },
 }
 
@@ -134,7 +151,7 @@ def _by_corpora(
         correlation = dependence.correlation[places[:, np.newaxis], codes]
         correlation = (correlation + correlation.swapaxes(0, 1)) / 2
         overlap = dependence.overlap[codes[:, np.newaxis], codes]
-        keys = rows.iloc[::k][[*_KEYS, "place", "k", "n"]]
+        keys = rows.iloc[::k][[*_KEYS, *_FAMILY, "place", "k", "n"]]
         yield keys, rows, Effects(z, se, df, correlation, overlap)
 
 
@@ -166,13 +183,45 @@ def _baselines(baselines: Mapping[str, Evidence]) -> Iterator[Row]:
             yield from pooled.to_dict("records")
 
 
+def pool_gains(evidence: Evidence, gains: pd.DataFrame) -> Iterator[Row]:
+    """Yield each corpus's row of `gains`, and pool them. Their errors covary as those of ρ do.
+
+    A small ΔLL has a small standard error, so inverse variances would pull the mean towards 0.
+    The common value weights corpora by their items instead.
+    """
+    effects = evidence.usable.query("lag == 0").drop(columns=["family", "model", "n"])
+    joined = effects.reset_index().merge(gains, on=["corpus", "target", "predictor"])
+    for _, rows in joined.set_index("index").groupby(_GROUP, sort=False):
+        found: dict[str, Row] = {COMMON: {}, RANDOM: {}}
+        for size in SIZES:
+            error = rows[f"{size}_se"]
+            margin = Estimate(*(rows[size], error, rows["df"])).margin(ALPHA)
+            rows = rows.assign(**_with_ends(size, rows[size], error, margin))
+            unit = error.median()  # REML's search is for values near 1
+            own = rows.assign(fisher_z=rows[size] / unit, se=error / unit)[error > 0]
+            for keys, _, corpora in _by_corpora(own, evidence.dependence, fewest=1):
+                means = {COMMON: weighted_mean(corpora, own[["n"]].to_numpy())}
+                means |= {RANDOM: random_effects(corpora)[0]} if len(own) > 1 else {}
+                for method, one in means.items():
+                    values = (unit * value.item() for value in (one.z, one.se, one.margin(ALPHA)))
+                    found[method] |= {**keys.iloc[0], **_with_ends(size, *values)}
+        yield from rows.assign(k=1).to_dict("records")
+        yield from (row | {"method": method} for method, row in found.items() if row)
+
+
+def _with_ends(name: str, value: Any, error: Any, margin: Any) -> Row:
+    ends = {f"{name}_ci_low": value - margin, f"{name}_ci_high": value + margin}
+    return {name: value, f"{name}_se": error, **ends}
+
+
 def transfer(evidence: Evidence) -> pd.DataFrame:
     """Choose a pair without a corpus, so that its test on that corpus needs no correction."""
     return typed("transfer", _transferred(evidence))
 
 
 def _transferred(evidence: Evidence) -> Iterator[Row]:
-    pairs, dependence = evidence.usable[evidence.usable["kind"] == PAIR], evidence.dependence
+    usable, dependence = evidence.usable, evidence.dependence
+    pairs = usable[usable["kind"].isin([PAIR, COLUMN])]
     for code, own in pairs.groupby("code"):
         others = []
         for keys, rows, corpora in _by_corpora(pairs[pairs["code"] != code], dependence, fewest=1):
@@ -186,18 +235,18 @@ def _transferred(evidence: Evidence) -> Iterator[Row]:
         both = own.merge(pd.concat(others), on=list(_KEYS))
         # What the others share with this corpus's error must have no say in the choice.
         both["strength"] = (both["t"] - both["shared"] * both["fisher_z"] / both["se"]).abs()
-        chosen = both.loc[both.groupby(["target", "model"], sort=False)["strength"].idxmax()]
+        chosen = both.loc[both.groupby(_GROUP, sort=False)["strength"].idxmax()]
         same_sign = chosen["partial_rho"] * chosen["rho_elsewhere"] > 0
         tested = chosen.assign(**_described(estimate_of(chosen)), same_sign=same_sign)
         yield from tested.to_dict("records")
 
 
 def _findings(effects: pd.DataFrame, pooled: pd.DataFrame, equivalence: float) -> Iterator[Row]:
-    family = pooled[pooled["method"] == COMMON]
-    level = holm_level(family["p_holm"].to_numpy(), ALPHA)
-    for (target, model), rows in effects.groupby(["target", "model"], sort=False):
-        row: Row = {"target": target, "model": model, "alpha": ALPHA}
-        own = family[(family["target"] == target) & (family["model"] == model)]
+    common = pooled[pooled["method"] == COMMON]
+    level = holm_level(common["p_holm"].to_numpy(), ALPHA)
+    for group, rows in effects.groupby(_GROUP, sort=False):
+        row: Row = {**dict(zip(_GROUP, group, strict=True)), "alpha": ALPHA}
+        own = common[(common[_GROUP] == group).all(axis=1)]
         if own.empty:
             nothing = {"n": 0, "k": 0, "lag": 0, "signs_differ": False}
             yield row | nothing | {"status": UNTESTED, "reason": _why_untested(rows)}

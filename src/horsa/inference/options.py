@@ -5,24 +5,35 @@ from dataclasses import dataclass
 from horsa.errors import InputError
 from horsa.options import Options, option
 
+#: The family of the pairs of layers, and the kind of their own agreement beside its rivals'.
+AGREEMENT = "agreement"
 # Each lag adds a spline for every control that spills over.
 _MOST_LAGS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions(Options):
-    """What is correlated with agreement, what is held constant, and how it is tested."""
+    """What is correlated with what, what is held constant, and how it is tested."""
 
+    predictors: tuple[str, ...] = option(
+        (AGREEMENT,),
+        "What is tested, each as a family of its own: agreement; surprisal, entropy, lens, "
+        "divergence or attention, from each causal model; or a numeric column or feature.",
+        flag="predictor",
+        words=(AGREEMENT, "surprisal", "entropy", "lens", "divergence", "attention"),
+    )
     targets: tuple[str, ...] | None = option(
         None,
-        "Columns to explain, the main one first (default: the reading measures).",
+        "Columns to explain, the main one first; log:MEASURE, the mean of the readers' log times; "
+        "skipping, the share of readers who skipped; or none. Default: the reading measures.",
         flag="target",
+        words=("skipping", "none"),
         metavar="COLUMN",
     )
     controls: tuple[str, ...] | None = option(
         None,
         "Columns to hold constant, or 'none'. For sentences, 'default' stands for n_words, "
-        "word_length, log_frequency, trial and surprisal, as far as present.",
+        "word_length, log_frequency, trial, surprisal and repetition, as far as present.",
         flag="control",
         words=("default", "none"),
         metavar="COLUMN",
@@ -54,6 +65,11 @@ class AnalysisOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "predictors", tuple(dict.fromkeys(self.predictors)))
+        if self.targets == ("none",):
+            object.__setattr__(self, "targets", ())
+        if not self.predictors:
+            raise InputError("--predictor names nothing. Leave it out to test agreement.")
         if self.equivalence >= 1:
             raise InputError(f"--equivalence is {self.equivalence}, but a correlation is below 1.")
         if (self.spillover or 0) > _MOST_LAGS:

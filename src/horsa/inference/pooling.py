@@ -20,7 +20,7 @@ _LEAST_UNSHARED = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Fisher's z for each predictor, whose error over `se` follows Student's t."""
+    """Fisher's z or another value for each predictor, whose error over `se` follows Student's t."""
 
     z: Floats
     se: Floats
@@ -31,9 +31,12 @@ class Estimate:
         with np.errstate(divide="ignore", invalid="ignore"):
             return 2 * scipy.stats.t.sf(np.abs(self.z) / self.se, self.df)
 
+    def margin(self, alpha: float) -> Floats:
+        return scipy.stats.t.isf(alpha / 2, self.df) * self.se
+
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
         """Return the ends as correlations."""
-        half = scipy.stats.t.isf(alpha / 2, self.df) * self.se
+        half = self.margin(alpha)
         return np.tanh(self.z - half), np.tanh(self.z + half)
 
 
@@ -82,6 +85,15 @@ def common_effect(corpora: Effects) -> Estimate:
     with np.errstate(divide="ignore"):
         df = 1 / np.einsum("ap,abp,bp->p", noise, corpora.overlap, noise)
     return Estimate(np.sum(weights * corpora.z, axis=0), np.sqrt(variance * inflation), df)
+
+
+def weighted_mean(corpora: Effects, weights: Floats) -> Estimate:
+    """Take the mean under weights that owe nothing to the estimates, such as numbers of items."""
+    weights = weights / weights.sum(axis=0)
+    parts = (weights * corpora.se) ** 2 + corpora.covariances(weights)
+    noise = parts / parts.sum(axis=0) / np.sqrt(corpora.df)
+    df = 1 / np.einsum("ap,abp,bp->p", noise, corpora.overlap, noise)
+    return Estimate(np.sum(weights * corpora.z, axis=0), np.sqrt(parts.sum(axis=0)), df)
 
 
 def random_effects(corpora: Effects) -> tuple[Estimate, Floats]:

@@ -1,7 +1,7 @@
 """What the third order gives: its tables, and what a result records of it.
 
-A table with a `model` column names a group of pairs there: a model's label for the pairs within
-it, or "A-B" for those between two models. Only `p_maxstat` and the intervals respect clusters.
+A table with the columns `family` and `model` names a `Group` of predictors there, and its `pair` is
+one of those. Only `p_maxstat` and the intervals respect clusters.
 """
 
 from collections.abc import Iterable, Mapping
@@ -38,7 +38,7 @@ _CORRELATIONS = {
 }
 
 COLUMNS: Mapping[str, Mapping[str, str]] = {
-    # One row per group of pairs and main target, but none for a sum whose mean has one.
+    # One row per group and main target, but none for a sum whose mean has one.
     "findings": {
         "target": _TEXT,
         "model": _TEXT,
@@ -50,8 +50,10 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "signs_differ": _FLAG,
         "lag": _COUNT,
         "corrected_bound": _NUMBER,
+        "family": _TEXT,
     },
-    # One row per predictor, lag and target. `kind` is "within", "between", "feature" or "mean".
+    # One row per predictor, lag and target. `kind` is "within", "between", "feature", "mean",
+    # "column" or a readout's name.
     "correlations": _CORRELATIONS,
     # The strongest pairs of each main target. Step 0 has the control "none"; each step adds one.
     "control_steps": {
@@ -66,8 +68,8 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
     # `kind` is "row_mean" or "row_sd" (of a layer), or "centered", "zscored" or "length_free" (a
     # pair under that normalisation). Each kind is a family of its own for the corrected p-values.
     "rivals": _CORRELATIONS,
-    # One row per group of pairs and main target. `pair` is the one that most folds chose.
-    # A group's mean, and surprisal, have rows under their own names.
+    # One row per group and main target. `pair` is the one that most folds chose. A group's mean,
+    # each layer of a readout, and surprisal have rows under their own names.
     "gains": {
         "model": _TEXT,
         "target": _TEXT,
@@ -75,9 +77,11 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         **_numbers("r2_controls", "r2_with_pair", "gain", "ci_low", "ci_high"),
         "pair": _TEXT,
         "pair_share": _NUMBER,
-        **_numbers("delta_ll", "delta_ll_ci_low", "delta_ll_ci_high"),
+        **_numbers("delta_ll", "delta_ll_ci_low", "delta_ll_ci_high", "delta_ll_se"),
+        **_numbers("per_sd", "per_sd_ci_low", "per_sd_ci_high", "per_sd_se"),
+        "family": _TEXT,
     },
-    # One row per group of pairs, baseline, seed and main target: the baseline's own best pair
+    # One row per group, baseline, seed and main target: the baseline's own best pair
     # without and with controls, its gain, and the model's gain minus that (`advantage`).
     "baselines": {
         "model": _TEXT,
@@ -94,6 +98,8 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "model_beats_baseline": _FLAG,
         "lag": _COUNT,
         "partial_lag": _COUNT,
+        **_numbers("delta_ll", "per_sd"),
+        "family": _TEXT,
     },
     # One row per main target that two or more readers have. `ceiling` is the highest |rho|.
     "ceilings": {

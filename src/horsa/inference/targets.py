@@ -1,7 +1,7 @@
 """From settings to targets: each with its values, its controls and its clusters."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from horsa.data.variables import ItemTable, tie_rounding
 from horsa.errors import InputError, notify, some_of
 from horsa.inference.design import Control, Floats, read_control
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.sample import Clusters, Labels, Sample, find_clusters, lagged
 
 # Among few groups, any beyond these are tiny, and share one level of the control.
@@ -86,6 +86,41 @@ class Target:
     def as_explained(self, values: Floats) -> Floats:
         return self.total.per_part(values) if self.total and self.is_divided else values
 
+    def readers_changes(self) -> Floats:
+        """Return items × replicates: what each reader changes in the explained values."""
+        assert self.readers
+        moved = self.values + self.readers.on(np.arange(len(self.values))).T
+        return (self.as_explained(moved) - self.explained).T
+
+    def less(self, values: Floats) -> "Target":
+        """Return what is left to explain once these values are taken away."""
+        readers = self.readers and Replicates(self.readers_changes(), np.arange(len(values)))
+        return replace(self, values=self.explained - values, total=None, readers=readers)
+
+
+def target_names(items: ItemTable, options: AnalysisOptions) -> list[str]:
+    """Return the chosen targets, or else the measures that are no predictor."""
+    if options.targets is not None:
+        return list(dict.fromkeys(options.targets))
+    return [
+        name
+        for name in items.having("measure")
+        if {name, items.variables[name].mean}.isdisjoint(options.predictors)
+    ]
+
+
+def beyond_values(target: Target, columns: Collection[str]) -> Target:
+    """Hold some controls constant by their values too.
+
+    A spline of ranks misses a control's long tail, which a predictor close to it would then explain.
+    """
+    values = (
+        Control(f"values of {control.name}", control.values, linear=True)
+        for control in target.controls
+        if control.name in columns
+    )
+    return replace(target, controls=(*target.controls, *values))
+
 
 def _control_names(sample: Sample, options: AnalysisOptions) -> list[str]:
     """Return the chosen controls in order, with 'default' and 'none' resolved, and their lags."""
@@ -100,11 +135,13 @@ def _control_names(sample: Sample, options: AnalysisOptions) -> list[str]:
     return list(dict.fromkeys(lagged(name, lag) for name, lag in lags))
 
 
-def check_analysis(sample: Sample, options: AnalysisOptions) -> None:
-    """Refuse targets and controls that the items lack, or that cannot serve as such."""
+def check_analysis(sample: Sample, options: AnalysisOptions, readouts: Collection[str] = ()) -> None:
+    """Refuse columns that the items lack, or that cannot serve. `readouts` are no columns."""
     table, controls = sample.items.table, _control_names(sample, options)
     usable = [name for name in table if name not in sample.items.having("id")]
-    for role, names in (("target", options.targets or ()), ("control", controls)):
+    columns = [name for name in options.predictors if name not in (AGREEMENT, *readouts)]
+    roles = {"target": options.targets or (), "control": controls, "predictor": columns}
+    for role, names in roles.items():
         if unknown := [name for name in names if name not in usable]:
             raise InputError(
                 f"--{role} names {some_of(unknown)}, but the columns that can be a {role} are "
@@ -115,8 +152,11 @@ def check_analysis(sample: Sample, options: AnalysisOptions) -> None:
             f"--categorical names {some_of(stray)}, which is not among the controls. "
             f"Add it: --control default,{stray[0]}."
         )
-    for name in options.targets or ():
-        _numbers(table[name])
+    for role in ("target", "predictor"):
+        for name in roles[role]:
+            _numbers(table[name], role)
+    if both := [name for name in columns if name in roles["target"]]:
+        raise InputError(f"{both[0]} is both a predictor and a target. Leave it out of one.")
     for name in controls:
         read_control(table[name], categorical=_is_categorical(sample, name, options))
 
@@ -242,11 +282,11 @@ def _is_categorical(sample: Sample, name: str, options: AnalysisOptions) -> bool
     return name in options.categorical or sample.items.variables[name].role == "factor"
 
 
-def _numbers(column: pd.Series) -> Floats:
+def _numbers(column: pd.Series, role: str = "target") -> Floats:
     if not pd.api.types.is_numeric_dtype(column) and column.notna().any():
         raise InputError(
-            f"The target {column.name!r} holds text ({some_of(column.dropna().unique(), 3)}), but "
-            "a target needs numbers. Choose another with --target, or use this one as a --control."
+            f"The {role} {column.name!r} holds text ({some_of(column.dropna().unique(), 3)}), but "
+            f"a {role} needs numbers. Choose another with --{role}, or use this one as a --control."
         )
     return tie_rounding(column.astype("Float64").to_numpy(float, na_value=np.nan))
 

@@ -188,9 +188,7 @@ def crossed_variance(ranked: Ranked, predictors: Predictors, targets: Sequence[T
             add((k, slice(None)), np.add.reduceat(products, ranked.starts))
     for k, target in enumerate(targets[index] for index in ranked.targets):
         if target.readers is not None:
-            moved = target.values + target.readers.on(np.arange(len(target.values))).T
-            changes = (target.as_explained(moved) - target.explained).T[rows]
-            changes = on_scale(changes, target.explained[rows], y_length[k])
+            changes = on_scale(target.readers_changes()[rows], target.explained[rows], y_length[k])
             add(
                 (slice(None), k),
                 np.array([x[:, cluster] @ changes[cluster] for cluster in clusters]),

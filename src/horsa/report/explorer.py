@@ -300,7 +300,7 @@ def _explained(result: RunRecord, sample: Sample, target: str) -> Floats:
 def _columns(control: Control, rows: np.ndarray, sample: Sample) -> np.ndarray:
     """Return columns × analysed items. They are orthogonal, so 16 bits lose nothing visible."""
     distinct = len(np.unique(sample.grouping.stimuli[rows]))
-    centred = control.on(rows, distinct).axes
+    centred = control.on(rows, distinct)
     columns = np.zeros((len(centred), len(control.values)), np.int16)
     columns[:, rows] = np.rint(
         centred / np.abs(centred).max(axis=1, keepdims=True) * _LARGEST_LEVEL

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.inputs import Inputs, group_names, mean_name
+from horsa.inference.sample import lagged
 from horsa.report.html import asset
 from horsa.report.views import File
-from horsa.result.long import Long, long_table
+from horsa.result.long import Long, long_table, picked_columns
 from horsa.result.run import RunRecord
 
 _PLACEHOLDER = "study <- list()"
@@ -16,7 +18,7 @@ _PLACEHOLDER = "study <- list()"
 
 def mixed_model_files(result: RunRecord) -> Iterator[File]:
     inputs = result.inputs()
-    long = long_table(inputs, result.provenance.analysis, own=result.own_columns)
+    long = long_table(inputs, result.provenance.analysis, picked_columns(result), own=result.own_columns)
     table = long.table.astype(_compact_types(long, inputs))
     yield File("long.csv", "A row for each reader and analysed item, for mixed models", table)
     script = asset("lmer.R").replace(_PLACEHOLDER, f"study <- {_study(result, inputs, long)}")
@@ -29,7 +31,7 @@ def _compact_types(long: Long, inputs: Inputs) -> dict[str, str]:
     return {
         name: "float32"
         for name, column in long.columns.items()
-        if column.role == "agreement" or (column.role == "variable" and column.source in features)
+        if column.role == "predictor" or (column.role == "variable" and column.source in features)
     } | dict.fromkeys(long.table.select_dtypes("bool"), "Int8")
 
 
@@ -44,8 +46,17 @@ def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
     ]
     means: dict[str, list[str]] = {}
     for name, column in columns.items():
-        if column.role == "agreement":
+        if column.role == "predictor":
             means.setdefault(column.source, []).append(name)
+    for name in (group.model for group in inputs.groups if group.names == [group.family]):
+        means[name] = [variables[lagged(name, lag)] for lag in inputs.sample.lags]
+    surprisals = [variables.get(lagged(POSITIVE_CONTROL, lag)) for lag in inputs.sample.lags]
+    own_controls = means | {
+        name: list(filter(None, surprisals))
+        for group in inputs.groups
+        if group.family == POSITIVE_CONTROL
+        for name in group.names
+    }
     circular = result.pairs["pair"].isin(inputs.circular_pairs())
     circular_means = map(mean_name, group_names(result.pairs)[circular].unique())
 
@@ -56,7 +67,7 @@ def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
         fields = {
             "name": r_string(name),
             "column": r_string(variables[name]),
-            "duration": str(inputs.sample.items.variables[name].duration).upper(),
+            "duration": str(inputs.sample.items.variables[name].unit == "ms").upper(),
             "per_word": str(per_word).upper(),
             "controls": _strings(variables[one] for one in controls if one in variables),
         }
@@ -64,7 +75,9 @@ def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
 
     targets = (target(name) for name in about.analysis.targets if name in variables)
     predictors = (
-        f"list(name = {r_string(name)}, columns = {_strings(lags)})" for name, lags in means.items()
+        f"list(name = {r_string(name)}, columns = {_strings(lags)}, "
+        f"replaces = {_strings(own_controls[name])})"
+        for name, lags in means.items()
     )
     return _list(
         {
@@ -79,6 +92,7 @@ def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
             "targets": _call("list", targets, depth=2),
             "means": _call("list", predictors, depth=2),
             "circular": _strings([*circular_means, *result.pairs["pair"][circular]]),
+            "readouts": _strings(result.readout_columns["name"]),
             "picked": _strings(_picked(result)),
         },
         depth=1,
@@ -86,11 +100,10 @@ def _study(result: RunRecord, inputs: Inputs, long: Long) -> str:
 
 
 def _picked(result: RunRecord) -> list[str]:
-    """List the pairs that the report singles out, where it had any to choose from."""
+    """List the predictors that the report singles out, where it had any to choose from."""
     chosen = {*result.findings["predictor"], *result.control_steps["predictor"]}
-    chosen |= set(result.gains["pair"])
-    had_rivals = group_names(result.pairs).duplicated(keep=False)
-    return [pair for pair in result.pairs["pair"][had_rivals] if pair in chosen]
+    chosen |= set(result.gains["pair"][result.gains["pair"] != result.gains["model"]])
+    return [name for one in result.groups for name in one.names if name in chosen and one.names[1:]]
 
 
 def r_string(text: str) -> str:

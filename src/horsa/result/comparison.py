@@ -17,6 +17,13 @@ from horsa.result.record import Record, Stamped, table
 COMPARISON = "comparison"
 
 
+class OwnLink(Recorded):
+    #: The name under which its target is pooled.
+    target: str
+    family: str
+    rho: float
+
+
 class Member(Recorded):
     """One corpus's result."""
 
@@ -30,6 +37,10 @@ class Member(Recorded):
     controls: list[str]
     #: The statuses that its own findings have.
     statuses: list[str]
+    #: Those of its findings that pass their test.
+    links: list[OwnLink] = []
+    #: The controls of its first target, in prose.
+    control_labels: list[str] = []
     #: Its settings, which with `created` tell it from a later result in its folder.
     settings: dict[str, Any]
     #: Whether its folder held another result when the comparison was opened.
@@ -60,6 +71,8 @@ class ComparisonManifest(Stamped):
     untrainable: list[str]
     #: Each two corpora that have many texts in common.
     sharing_texts: list[list[str]]
+    #: What the results' own methods cite, the corpora among it.
+    references: list[str] = []
     notices: list[str]
     #: Set if an earlier method gave the numbers: it says so, and how to get today's.
     outdated: str | None = None
@@ -71,6 +84,7 @@ class ComparisonRecord(Record):
 
     findings: pd.DataFrame = table("The conclusion for each measure", COLUMNS["findings"])
     pooled: pd.DataFrame = table("Each predictor, pooled over the corpora", COLUMNS["pooled"])
+    gains: pd.DataFrame = table("Held-out gains and slopes, pooled", COLUMNS["gains"])
     baselines: pd.DataFrame = table("The same under each baseline", COLUMNS["baselines"])
     effects: pd.DataFrame = table("Each predictor in each corpus", COLUMNS["effects"])
     transfer: pd.DataFrame = table("The other corpora's pair, tested on each", COLUMNS["transfer"])

@@ -15,6 +15,7 @@ from horsa.errors import InputError, some_of
 from horsa.inference.inputs import Inputs
 from horsa.inference.sample import lagged
 from horsa.inference.tables import AnalysisProvenance
+from horsa.result.run import RunRecord
 
 _RESERVED_IN_R = (
     *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE"),
@@ -26,7 +27,7 @@ _LONGEST_NAME = 100
 _SHARED = ("passage", "document", "word_type")
 
 #: A group is what may get an intercept. A variable is a measure, a control or a feature.
-Role = Literal["id", "group", "variable", "own", "agreement"]
+Role = Literal["id", "group", "variable", "own", "predictor"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class Long:
     columns: dict[str, Column]
 
 
+def picked_columns(result: RunRecord) -> list[str]:
+    """List the readouts that findings name. All the layers, at all lags, would swell the table."""
+    picked = result.findings["predictor"]
+    return list(picked[picked.isin(result.readout_columns["name"])].unique())
+
+
 def long_table(
     inputs: Inputs,
     analysis: AnalysisProvenance,
@@ -55,8 +62,10 @@ def long_table(
 
     `own` names the user's columns, which come along whether or not they were analysed.
     """
-    if unknown := [pair for pair in pairs if pair not in set(inputs.pairs["pair"])]:
-        known = f"Choose from {some_of(inputs.pairs['pair'], 12)}" if len(inputs.pairs) else ""
+    tables = {name: inputs.agreement for name in inputs.pairs["pair"]}
+    tables |= dict.fromkeys(inputs.readout_columns.get("name", ()), inputs.readouts)
+    if unknown := [pair for pair in pairs if pair not in tables]:
+        known = f"Choose from {some_of(tables, 12)}" if tables else ""
         raise InputError(f"This result has no pair {some_of(unknown)}. {known or 'It has none'}.")
     items = inputs.sample.items
     readings, rows = _readings(inputs)
@@ -78,9 +87,9 @@ def long_table(
             found.append((Column(name, "own"), items.table[name].array.take(rows)))
         elif name in readings:
             found.append((Column(name, "own"), readings[name].array))
-    named = inputs.agreement[[items.id, *dict.fromkeys(pairs)]] if pairs else pd.DataFrame()
-    for predictor in (*inputs.means(), *inputs.predictors(named)):
-        found.append((Column(predictor.name, "agreement", predictor.lag), predictor.values[rows]))
+    named = (inputs.predictors(tables[name][[items.id, name]]) for name in dict.fromkeys(pairs))
+    for predictor in chain(inputs.means(), *named):
+        found.append((Column(predictor.name, "predictor", predictor.lag), predictor.values[rows]))
     # horsa's own `item` keeps its meaning.
     taken = {column.source for column, _ in found if column.role in ("id", "group")}
     names = r_names(
@@ -125,7 +134,8 @@ def _identities(inputs: Inputs) -> Iterable[tuple[Column, Any]]:
 def _variables(inputs: Inputs, analysis: AnalysisProvenance) -> list[str]:
     items = inputs.sample.items
     controls = chain.from_iterable(analysis.controls.values())
-    features = (feature.column for feature in inputs.features() if feature.column)
+    columns = [group.model for group in inputs.groups if group.names == [group.family]]
+    features = (one.column for one in (*inputs.features(), *inputs.columns(columns)) if one.column)
     names = (*analysis.targets, *items.having("measure"), items.length, *controls, *features)
     return list(dict.fromkeys(filter(None, names)))
 

@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from horsa.data.variables import ItemTable
+from horsa.data.variables import POSITIVE_CONTROL, ItemTable
 from horsa.errors import quietly
 from horsa.inference.correlation import correlate, explained_by
 from horsa.inference.findings import UNTESTED, find, shared_alpha
 from horsa.inference.inputs import Inputs
+from horsa.inference.options import AGREEMENT
 from horsa.inference.ranked import Predictors
 from horsa.inference.resampling import Resampling
 from horsa.inference.tables import make_table, with_columns
@@ -32,11 +33,16 @@ Kind = TypeVar("Kind", bound=Record)
 #: The tables that each format of each kind added.
 _NEW_TABLES = {
     (RESULT, 2): ("findings", "words", "zscored_agreement", "length_free_agreement"),
-    (RESULT, 3): ("reference_folds",),
-    (COMPARISON, 2): ("baselines",),
+    (RESULT, 3): ("reference_folds", "readouts", "readout_columns", "baseline_readouts"),
+    (COMPARISON, 2): ("baselines", "gains"),
 }
 #: The settings that format 2 lacks, with the values that give what was done.
-_NEWEST_SETTINGS: dict[str, Any] = {"separator": None, "stimuli": None, "accept": []}
+_NEWEST_SETTINGS: dict[str, Any] = {
+    "separator": None,
+    "stimuli": None,
+    "accept": [],
+    "predictors": [AGREEMENT],
+}
 #: The settings that format 1 lacks too.
 _LATER_SETTINGS = {
     "start_token": False,
@@ -109,6 +115,10 @@ def upgrade(record: Kind, check: Callable[[Record], None]) -> Kind:
         tables |= _findings_of(record)
     empty = type(record)(manifest={}).tables()
     for name in (name for name in empty if "target" in empty[name]):
+        if "model" in tables[name]:  # which is missing for a feature, or is surprisal itself
+            model = tables[name]["model"]
+            family = model.mask(model.notna() & (model != POSITIVE_CONTROL), AGREEMENT)
+            tables[name] = tables[name].assign(family=family)
         tables[name] = with_columns(tables[name], empty[name].dtypes.to_dict())
     return replace(record, manifest=manifest | {"format_version": record.FORMAT_VERSION}, **tables)
 
@@ -127,7 +137,9 @@ def _from_comparison_1(manifest: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
     analysis, variables = _part(manifest, "analysis"), _part(manifest, "variables")
-    _part(manifest, "settings").update(_NEWEST_SETTINGS)
+    (settings := _part(manifest, "settings")).update(_NEWEST_SETTINGS)
+    if settings.get("targets") == []:  # which stood for the default
+        settings["targets"] = None
     sums = [
         name
         for name, controls in _part(analysis, "controls").items()
@@ -200,7 +212,7 @@ def _findings_of(record: RunRecord) -> Tables:
         *targets, length = make_targets(sample, names, options)
         resampling = Resampling(count=options.resamples, seed=options.seed)
         (tested,) = correlate([family], targets, resampling, shared_alpha(inputs, targets))
-        found = find(inputs, targets, tested, tables["ceilings"], options)
+        found = find(inputs, targets, {AGREEMENT: tested}, tables["ceilings"], options)
         tables["findings"] = make_table("findings", found)
         tables |= _with_shares_of_length(tables, inputs, family, length)
     _withdraw_what_differs(tables["findings"], tables["correlations"])

@@ -1,7 +1,7 @@
 """What is known of a study's items apart from its models, and what of it is to be analysed."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,15 +14,16 @@ from horsa.corpus.covariates import read_covariates
 from horsa.corpus.measures import readers_differ, summarize, value_columns
 from horsa.corpus.sample import take_sample
 from horsa.corpus.words import own_values, word_ids, word_means
-from horsa.data.items import Items
+from horsa.data.items import Items, id_column
 from horsa.data.variables import ItemTable
 from horsa.errors import InputError, collect_notices, notify, some_of
 from horsa.features.options import GUARDS
 from horsa.inference.sample import Sample
-from horsa.inference.targets import check_analysis
+from horsa.inference.targets import check_analysis, target_names
 from horsa.io.streams import split_part
 from horsa.io.table import NO_HINTS, Hints
 from horsa.options import Lacking, Recorded
+from horsa.result.derived import described, is_derived, single_values
 from horsa.result.record import no_rows
 from horsa.rsa.vectors import FEWEST_SENTENCES
 from horsa.runtime.cache import file_checksum
@@ -56,6 +57,8 @@ class Observations:
     readings: pd.DataFrame
     word_readings: pd.DataFrame
     covariates: Covariates
+    #: The columns of the items that `with_targets` made.
+    derived: Sequence[str] = ()
 
     @classmethod
     def of(cls, corpus: Corpus, items: Items) -> Self:
@@ -125,9 +128,25 @@ class Observations:
             sentences[EXCLUDED] = _mark_sentences(sentences["sentence_id"], ids)
         return replace(self, sentences=sentences, words=words, readings=readings)
 
+    def with_targets(self, names: Sequence[str] | None) -> Self:
+        """Work out the targets that are no column: a mean over readers, and then over words."""
+        table = self.items.drop(columns=list(self.derived))
+        made = [name for name in dict.fromkeys(names or ()) if name not in table and is_derived(name)]
+        for name in made:
+            rows, values = single_values(name, self.word_readings, self.readings, table)
+            values = values.mask(rows["reader"].isin(self._left_out)) if "reader" in rows else values
+            keys = [rows[key] for key in ("sentence_id", "position") if key in rows]
+            means = values.groupby(keys, observed=True).mean()
+            if self.unit == "word":
+                means = means.set_axis(word_ids(means.index.to_frame()))
+            else:
+                means = means.groupby("sentence_id", observed=True).mean()
+            table[name] = means.reindex(table[id_column(self.unit)]).to_numpy()
+        return replace(self._with_items(table), derived=made)
+
     def with_features(self, columns: Mapping[str, Any]) -> Self:
         """Add columns after the corpus's own, where a reanalysis finds them too."""
-        last = [name for name in (*self.covariates.columns, EXCLUDED) if name in self.items]
+        last = [*self.covariates.columns, *[EXCLUDED] * (EXCLUDED in self.items), *self.derived]
         return self._with_items(
             self.items.drop(columns=last).assign(**columns).join(self.items[last])
         )
@@ -145,20 +164,37 @@ class Observations:
             else one
             for name, one in items.variables.items()
         }
+        variables |= {name: described(name, variables) for name in self.derived}
         return replace(items, variables=variables)
+
+    @property
+    def _left_out(self) -> Collection[str]:
+        readings = self.readings
+        return readings.loc[readings[EXCLUDED], "reader"] if EXCLUDED in readings else []
 
     def item_readings(self) -> pd.DataFrame:
         """Return a row per included reader and item."""
-        readings = self.readings
-        left_out = readings.loc[readings[EXCLUDED], "reader"] if EXCLUDED in readings else []
+        readings, keys = self.readings, ["reader", "sentence_id"]
         if self.unit == "word" and len(readings):
             readings = own_values(self.word_readings).assign(word_id=word_ids(self.word_readings))
-        return readings[~readings["reader"].isin(left_out)].drop(columns=EXCLUDED, errors="ignore")
+        for name in self.derived if len(readings) else ():
+            rows, values = single_values(name, self.word_readings, self.readings, self.items)
+            if "reader" in rows and self.unit == "word":
+                readings = readings.assign(**{name: values})
+            elif "reader" in rows:
+                means = values.groupby([rows[key].astype("str") for key in keys]).mean()
+                readings = readings.join(means.rename(name), on=keys)
+        included = ~readings["reader"].isin(self._left_out)
+        return readings[included].drop(columns=EXCLUDED, errors="ignore")
 
     def check(
-        self, settings: Settings, measures: Collection[str], features_to_come: Collection[str] = ()
+        self,
+        settings: Settings,
+        measures: Collection[str],
+        features_to_come: Collection[str] = (),
+        readouts: Collection[str] = (),
     ) -> None:
-        """Refuse targets and controls that could not be analysed."""
+        """Refuse predictors, targets and controls that could not be analysed."""
         for name in self.guards:
             column = self.items[name]
             if not pd.api.types.is_numeric_dtype(column) or column.isna().all():
@@ -175,9 +211,9 @@ class Observations:
             spillover=settings.analysis.spillover,
             excluded=settings.selection.exclude_sentences,
         )
-        check_analysis(sample, settings.analysis)
+        check_analysis(sample, settings.analysis, readouts)
         if self.unit == "word":
-            targets = settings.analysis.targets or items.having("measure")
+            targets = target_names(items, settings.analysis)
             _check_words_left(sample, [name for name in targets if name not in features_to_come])
 
 

@@ -15,7 +15,7 @@ from horsa.data.variables import Variable
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
 from horsa.features.feature import FeatureProvenance
-from horsa.inference.inputs import Inputs
+from horsa.inference.inputs import Group, Inputs
 from horsa.inference.tables import COLUMNS, AnalysisProvenance, Count
 from horsa.options import Lacking, Recorded
 from horsa.result.folder import RESULT
@@ -31,6 +31,10 @@ RIVALS = {
     "zscored": "zscored_agreement",
     "length_free": "length_free_agreement",
 }
+
+
+#: What describes each column of `readouts`.
+READOUT_COLUMNS = {"name": "str", "readout": "str", "model": "str", "layer": "Int64"}
 
 
 class ItemsProvenance(Recorded):
@@ -58,6 +62,8 @@ class RunProvenance(Stamped):
     models: dict[str, ModelProvenance]
     measures: list[str]
     features: dict[str, FeatureProvenance]
+    #: By model, and then by readout.
+    readouts: dict[str, dict[str, FeatureProvenance]] = {}
     geometry: Geometry
     notices: list[str]
     #: Those of `notices` that came from the statistics, and that the next analysis replaces.
@@ -70,6 +76,8 @@ class Manifest(RunProvenance):
 
     settings: dict[str, Any]
     covariates: Covariates
+    #: The targets that horsa worked out from the readers' values.
+    derived: list[str] = []
     excluded: Excluded
     analysis: AnalysisProvenance
     variables: dict[str, Variable]
@@ -104,6 +112,10 @@ class RunRecord(Record):
     words: pd.DataFrame = table("Each word, with its times and features")
     readings: pd.DataFrame = table("Each reader's times for each sentence")
     word_readings: pd.DataFrame = table("Each reader's times for each word", csv=False)
+
+    readouts: pd.DataFrame = table("What the models say of each item")
+    readout_columns: pd.DataFrame = table("What describes each of those", READOUT_COLUMNS, csv=False)
+    baseline_readouts: pd.DataFrame = table("The same under each baseline", csv=False)
 
     layers: pd.DataFrame = table("What describes each layer", csv=False)
     pairs: pd.DataFrame = table("The pairs of layers", csv=False)
@@ -143,11 +155,16 @@ class RunRecord(Record):
 
     def for_people(self, name: str) -> pd.DataFrame:
         table = getattr(self, name)
-        return self.with_own_columns(table) if name == "agreement" else table
+        return self.with_own_columns(table) if name in ("agreement", "readouts") else table
 
     def observations(self) -> Observations:
         observed = {name: getattr(self, name) for name in OBSERVED}
-        return Observations(unit=self.unit, covariates=self.provenance.covariates, **observed)
+        covariates, derived = self.provenance.covariates, self.provenance.derived
+        return Observations(unit=self.unit, covariates=covariates, derived=derived, **observed)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return self.inputs().groups
 
     def inputs(self) -> Inputs:
         settings = Settings.restored(self.provenance.settings)
@@ -185,6 +202,10 @@ def inference_inputs(
         rivals={kind: tables[name] for kind, name in RIVALS.items()},
         baseline_agreement=tables["baseline_agreement"],
         reference_folds=tables["reference_folds"],
+        families=settings.analysis.predictors,
+        readouts=tables["readouts"],
+        readout_columns=tables["readout_columns"],
+        baseline_readouts=tables["baseline_readouts"],
         seeing_ahead=[
             label
             for label, model in run.models.items()

@@ -3,8 +3,8 @@
 import os
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -14,17 +14,22 @@ import pandas as pd
 
 from horsa.data.variables import POSITIVE_CONTROL, Variable
 from horsa.errors import InputError, collect_notices, notify, quietly, some_of
+from horsa.inference.checks import gained_on
 from horsa.inference.dependence import Errors, dependence
-from horsa.inference.findings import lacking_guards
-from horsa.inference.inputs import Inputs, group_names, mean_name
-from horsa.inference.meta_analysis import FEATURE, MEAN, PAIR, Evidence, synthesize
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.findings import HOLDS, PROVISIONAL, Row, lacking_guards
+from horsa.inference.gain import cross_validate, slope
+from horsa.inference.inputs import Group, Inputs, group_names, mean_name
+from horsa.inference.meta_analysis import COLUMN, FEATURE, MEAN, PAIR, Evidence, pool_gains, synthesize, typed
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.pooling import effects
 from horsa.inference.ranked import Predictor, Predictors
+from horsa.inference.resampling import Resampling
 from horsa.inference.targets import Target
-from horsa.result.comparison import COMPARISON, ComparisonManifest, Member
+from horsa.report.methods import references
+from horsa.result.comparison import COMPARISON, ComparisonManifest, Member, OwnLink
 from horsa.result.folder import check_destination
 from horsa.result.record import stamp
+from horsa.result.targets import control_labels
 from horsa.study.keywords import takes_settings
 from horsa.study.poolable import JOINED, Design, check_poolable, text_keys, type_keys
 from horsa.study.results import Comparison, Result, load
@@ -100,8 +105,11 @@ def pool_results(
     with collect_notices() as notices:
         check_poolable(designs, join_times=join_times)
         _report_unequal_samples(designs)
-        evidence, baselines = gather(results, designs, join_times=join_times)
+        corpora = _corpora(results, designs, join_times=join_times)
+        evidence, baselines = _gather(corpora, results)
     tables = synthesize(evidence, equivalence, baselines)
+    sizes = _gains(corpora, tables["findings"], {None: evidence, **baselines})
+    tables["gains"] = typed("gains", sizes)
     used = tables["effects"][["corpus", "measure", "target"]].drop_duplicates().to_numpy()
     about = {name: result.provenance for name, result in results.items()}
     unit = next(iter(results.values())).unit
@@ -110,7 +118,10 @@ def pool_results(
         format_version=Comparison.FORMAT_VERSION,
         **stamp(),
         unit=unit,
-        corpora={name: _member(result, folders.get(name)) for name, result in results.items()},
+        corpora={
+            name: _member(result, folders.get(name), designs[name].targets(join_times=join_times))
+            for name, result in results.items()
+        },
         models={
             label: next(one.models[label].pinned for one in about.values() if label in one.models)
             for label in dict.fromkeys(label for one in about.values() for label in one.models)
@@ -123,6 +134,7 @@ def pool_results(
         equivalence=float(equivalence),
         untrainable=list(evidence.effects.loc[evidence.effects["untrainable"], "model"].unique()),
         sharing_texts=_sharing_texts(evidence),
+        references=list(dict.fromkeys(cited for one in results.values() for cited in references(one))),
         notices=notices,
     )
     return Comparison(manifest=manifest.model_dump(), results=dict(results), **tables)
@@ -148,7 +160,7 @@ def _sharing_texts(evidence: Evidence) -> list[list[str]]:
     ]
 
 
-def _member(result: Result, folder: Folder | None) -> Member:
+def _member(result: Result, folder: Folder | None, measures: Mapping[str, str]) -> Member:
     about = result.provenance
     first = next(iter(about.analysis.targets), "")
     return Member(
@@ -159,28 +171,50 @@ def _member(result: Result, folder: Folder | None) -> Member:
         n_items=about.analysis.n_items,
         controls=about.analysis.controls.get(first, []),
         statuses=list(result.findings["status"].unique()),
+        links=[
+            OwnLink(target=measures[row.target], family=row.family, rho=row.partial_rho)
+            for row in result.findings.itertuples()
+            if row.status in (HOLDS, PROVISIONAL) and row.target in measures
+        ],
+        control_labels=control_labels(result, [first]),
         settings=about.settings,
         study=tomllib.loads(study_text(about, result.sentences.columns)),
     )
 
 
-def gather(
+def _corpora(
     results: Mapping[str, Result], designs: Mapping[str, Design], *, join_times: bool
-) -> tuple[Evidence, dict[str, Evidence]]:
-    """Return the effects of the models, and those of each kind of baseline."""
-    corpora = [
+) -> list["_Corpus"]:
+    return [
         _Corpus(name, results[name], designs[name], pairs, targets)
         for name, pairs in _shared_pairs(designs).items()
-        if (targets := designs[name].targets(join_times=join_times)) and len(pairs)
+        if (targets := designs[name].targets(join_times=join_times))
+        and (len(pairs) or designs[name].other_families)
     ]
-    main = _evidence((one, one.predictors()) for one in corpora)
-    for name in (name for name in results if name not in set(main.usable["corpus"])):
-        notify(f"{name} has no measure and pair with enough data, so it is not pooled.")
-    ran: dict[str, list[tuple[_Corpus, Predictors]]] = defaultdict(list)
-    for one in corpora:
-        for kind, predictors in one.baselines().items():
-            ran[kind].append((one, predictors))
-    return main, {kind: _evidence(own) for kind, own in ran.items()}
+
+
+def _gather(corpora: list["_Corpus"], names: Iterable[str]) -> tuple[Evidence, dict[str, Evidence]]:
+    """Return the effects of the models, and those of each kind of baseline."""
+    main = _evidence((one, one.predictors[None]) for one in corpora)
+    for name in (name for name in names if name not in set(main.usable["corpus"])):
+        notify(f"{name} has no measure and predictor with enough data, so it is not pooled.")
+    kinds = dict.fromkeys(kind for one in corpora for kind in one.predictors if kind)
+    return main, {
+        kind: _evidence((one, one.predictors[kind]) for one in corpora if kind in one.predictors)
+        for kind in kinds
+    }
+
+
+def _gains(
+    corpora: list["_Corpus"], findings: pd.DataFrame, evidence: Mapping[str | None, Evidence]
+) -> Iterator[Row]:
+    """Pool what each finding's group gains, under each baseline too, and what surprisal does."""
+    picked = findings.dropna(subset="predictor")[["target", "family", "model", "predictor"]]
+    own = dict.fromkeys(["family", "model", "predictor"], POSITIVE_CONTROL)
+    picked = pd.concat([picked, picked.assign(**own)]).drop_duplicates()
+    for kind, effects in evidence.items():
+        if rows := [row for one in corpora for row in one.gains(picked, kind)]:
+            yield from (row | {"baseline": kind} for row in pool_gains(effects, pd.DataFrame(rows)))
 
 
 def _shared_pairs(designs: Mapping[str, Design]) -> dict[str, pd.DataFrame]:
@@ -231,27 +265,40 @@ class _Corpus:
 
     @cached_property
     def described(self) -> pd.DataFrame:
-        """By its own name, each pair's and mean's `shared` name, `model`, `group` and `kind`."""
+        """By its own name, each predictor's `shared` name, `family`, `model` and `kind`."""
         pairs = self.pairs.assign(group=group_names(self.pairs), kind=PAIR).set_index("pair")
         # The mean of one pair is that pair.
         groups = pairs[pairs.duplicated("group")].drop_duplicates("group")
         means = groups.assign(shared=groups["model"].map(mean_name), kind=MEAN)
-        return pd.concat([pairs, means.set_axis(groups["group"].map(mean_name).to_list())])
+        means = means.set_axis(groups["group"].map(mean_name).to_list())
+        columns = pd.DataFrame(
+            [
+                (name, group.family, group.model, group.model, COLUMN)
+                for group in self.inputs.groups
+                for name in group.names
+                if group.family != AGREEMENT
+            ],
+            columns=["shared", "family", "model", "model_a", "kind"],
+        )
+        agreement = pd.concat([pairs, means]).assign(family=AGREEMENT)
+        return pd.concat([agreement, columns.set_index("shared", drop=False)])
 
-    def predictors(self) -> list[Predictor]:
-        own = [*self.inputs.predictors(self.inputs.agreement), *self.inputs.means()]
-        return [*self._renamed(own), *_surprisal(self.inputs)]
-
-    def baselines(self) -> dict[str, list[Predictor]]:
-        """Return the predictors under each kind of baseline, averaged over its seeds."""
+    @cached_property
+    def predictors(self) -> dict[str | None, list[Predictor]]:
+        """The model's own, under None, and those of each kind of baseline, averaged over seeds."""
+        inputs = self.inputs
+        own = [*inputs.predictors(inputs.agreement), *inputs.means()]
+        own += [one for name in self.design.other_families for one in inputs.family(name)]
+        control = [] if POSITIVE_CONTROL in self.described.index else _surprisal(inputs)
+        found: dict[str | None, list[Predictor]] = {None: [*self._renamed(own), *control]}
         seeds: dict[tuple[str, str, int], list[Predictor]] = defaultdict(list)
-        for baseline in self.inputs.baselines():
-            for one in self._renamed([*baseline.pairs, *baseline.mean]):
+        for baseline in inputs.baselines():
+            for one in self._renamed([*baseline.predictors, *baseline.mean]):
                 seeds[baseline.kind, one.name, one.lag].append(one)
-        found = defaultdict(list)
-        for (kind, *_), own in seeds.items():
+        for (kind, *_), each in seeds.items():
             # The first seed's folds stand in for the mean's, which vary less.
-            found[kind].append(replace(own[0], values=np.mean([one.values for one in own], axis=0)))
+            mean = replace(each[0], values=np.mean([one.values for one in each], axis=0))
+            found.setdefault(kind, []).append(mean)
         return found
 
     def _renamed(self, predictors: Predictors) -> list[Predictor]:
@@ -263,24 +310,37 @@ class _Corpus:
         table, errors = effects(predictors, targets, text_keys(self.inputs), type_keys(self.inputs))
         about = self.described.set_index("shared")
         lacks = {
-            (self.measures[target.name], model): lacking_guards(self.inputs, target, group)
+            (self.measures[target.name], family, model): lacking_guards(self.inputs, target, group)
+            for (family, model), own in self.described.groupby(["family", "model"])
+            for group in [Group(family, model, list(own.index))]
             for target in self.targets
-            for model, group in about[["model", "group"]].drop_duplicates().to_numpy()
         }
         measures = table["target"].map({name: own for own, name in self.measures.items()})
-        models = table["predictor"].map(about["model"])
+        table = table.join(about[["family", "model", "kind"]], on="predictor")
         labels = [n for n, model in self.design.models.items() if "untrained" in model.baselines]
         untrainable = about.index[about[["model_a", "model_b"]].isin(labels).any(axis=1)]
-        table = table.assign(
+        table = table.fillna({"kind": FEATURE}).assign(
             corpus=self.name,
             measure=measures,
-            model=models,
-            kind=table["predictor"].map(about["kind"]).fillna(FEATURE),
             ceiling=measures.map(_ceilings(self.result)),
             untrainable=table["predictor"].isin(untrainable),
-            lacks=[lacks.get(key, []) for key in zip(table["target"], models, strict=True)],
+            lacks=[lacks.get(tuple(key), []) for key in table[["target", "family", "model"]].to_numpy()],
         )
         return table, errors
+
+    def gains(self, picked: pd.DataFrame, baseline: str | None) -> Iterator[Row]:
+        """Yield a group's held-out ΔLL, and the slope of the predictor that pooling picked."""
+        about, predictors = self.described.query("kind != @MEAN"), self.predictors.get(baseline, [])
+        resampling = Resampling(count=1, seed=self.design.settings.analysis.seed)
+        for target in self.targets:
+            for row in picked[picked["target"] == self.measures[target.name]].to_dict("records"):
+                own = about[(about["family"] == row["family"]) & (about["model"] == row["model"])]
+                names = {row["predictor"], *own["shared"]}
+                candidates = [one for one in predictors if one.name in names]
+                lags = [one for one in candidates if one.name == row["predictor"]]
+                given = gained_on(target, row["family"], candidates) if lags else None
+                if given and (gain := cross_validate(candidates, given, resampling, np.nan)):
+                    yield row | asdict(gain) | slope(lags, given, np.nan) | {"corpus": self.name}
 
 
 def _evidence(corpora: Iterable[tuple[_Corpus, Predictors]]) -> Evidence:
@@ -296,9 +356,5 @@ def _ceilings(result: Result) -> pd.Series:
 
 def _surprisal(inputs: Inputs) -> Predictors:
     """Take it whether horsa computed it or the corpus came with it."""
-    items = inputs.items
-    if POSITIVE_CONTROL not in items.table.select_dtypes("number"):
-        return []
-    as_feature = items.variables[POSITIVE_CONTROL].model_copy(update={"role": "feature"})
-    items = replace(items, variables={**items.variables, POSITIVE_CONTROL: as_feature})
-    return [one for one in replace(inputs, items=items).features() if one.name == POSITIVE_CONTROL]
+    has_numbers = POSITIVE_CONTROL in inputs.items.table.select_dtypes("number")
+    return inputs.columns([POSITIVE_CONTROL] * has_numbers)

@@ -132,7 +132,7 @@ def _speaking_of(name: str, progress: Progress) -> Iterator[Progress]:
 
 def _design(checked: CheckedStudy) -> Design:
     analysis = checked.second_order
-    models = describe_models(analysis.sources, checked.study.models)
+    models = describe_models(checked.models, checked.study.models)
     surprisal = checked.settings.features.surprisal
     return Design(
         observations=checked.observations,

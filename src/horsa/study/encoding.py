@@ -21,7 +21,7 @@ from horsa.encoders.options import (
 )
 from horsa.errors import some_of
 from horsa.runtime.work import MachineOptions, Progress, open_work, silent, split_client
-from horsa.settings import check_names, names_in
+from horsa.settings import settings_of
 from horsa.study.keywords import takes_settings
 
 
@@ -83,13 +83,9 @@ def encode(
     InputError
         For anything wrong with the corpus, the model or a setting.
     """
-    check_names(settings, ReadOptions, ItemOptions, EncodingOptions, MachineOptions)
     given, client = split_client(settings)
-    reading, of_items, encoding, machine = (
-        {name: given[name] for name in names_in(group) if name in given}
-        for group in (ReadOptions, ItemOptions, EncodingOptions, MachineOptions)
-    )
-    options, where = EncodingOptions(**encoding), MachineOptions(**machine)
+    chosen, _, reading = settings_of(given, ReadOptions, ItemOptions, EncodingOptions, MachineOptions)
+    options, where = chosen.encoding, chosen.machine
     corpus = as_corpus(corpus, reading)
     if label is None:
         spec = Model.of(model).spec
@@ -97,7 +93,7 @@ def encode(
     check_label(label)
     check_layer_labels(options.layers, [label])
     # Vectors need no times, so measures that only sentences have do not rule words out.
-    items = replace(corpus, measures=()).items(**of_items)
+    items = replace(corpus, measures=()).items(chosen.items.unit, context=chosen.items.context)
     checked = open_model(label, model, items, options, corpus=corpus, here=where.runs_here(client))
     with open_work(where, client, progress or silent) as work:
         layers = checked.encode(work)

@@ -16,7 +16,7 @@ from typing import ParamSpec, TypeVar
 from horsa.corpus.loading import read_corpus as _read_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.errors import InputError, wording
-from horsa.options import Options, Setting
+from horsa.options import Options, Setting, declared_in
 from horsa.settings import SETTINGS
 
 Arguments = ParamSpec("Arguments")
@@ -78,9 +78,12 @@ def _literal(setting: Setting, words: list[str]) -> str:
 
 
 def takes_settings(
-    *groups: type[Options],
+    *groups: type[Options], **defaults: object
 ) -> Callable[[Callable[Arguments, Value]], Callable[Arguments, Value]]:
-    """Mark a public function: its messages name keywords, and its help lists these settings."""
+    """Mark a public function: its messages name keywords, and its help lists these settings.
+
+    `defaults` are those in which the function differs from `run`.
+    """
 
     def decorate(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
         @functools.wraps(function)
@@ -96,7 +99,7 @@ def takes_settings(
             finally:
                 wording.reset(token)
 
-        if settings := [setting for group in groups for setting in group.declared()]:
+        if settings := declared_in(groups, defaults):
             public.__signature__ = _signature(function, settings)  # type: ignore[attr-defined]
             public.__doc__ = _with_settings(inspect.getdoc(function) or "", settings)
         return public

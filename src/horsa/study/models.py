@@ -8,10 +8,11 @@ from typing import Any
 
 from horsa.corpus.corpus import Corpus
 from horsa.data.items import Items
-from horsa.encoders.checked import CheckedModel, ModelProvenance
+from horsa.encoders.checked import CheckedModel, ModelProvenance, NotCausalError
 from horsa.encoders.open import open_model
-from horsa.encoders.options import Model, check_label, check_layer_labels
+from horsa.encoders.options import WORD_READOUTS, Model, check_label, check_layer_labels
 from horsa.errors import InputError, some_of
+from horsa.inference.options import AGREEMENT
 from horsa.options import storable
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED
 from horsa.settings import NOT_LABELS, Settings, locate
@@ -27,13 +28,16 @@ class StudyModels:
     settings: Settings
     #: Whether networks run on this machine, and not on a cluster's workers.
     here: bool = True
+    #: What the study asks for: agreement, readouts, and columns of the items.
+    wanted: Sequence[str] = (AGREEMENT,)
     _opened: dict[str, CheckedModel] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.specs, Mapping) or not self.specs:
+        needs_model = not set(self.wanted).isdisjoint([AGREEMENT, *WORD_READOUTS])
+        if not isinstance(self.specs, Mapping) or (needs_model and not self.specs):
             raise InputError(
-                "A study needs at least one model: --model B=google-bert/bert-base-uncased, or in "
-                'Python models={"B": ...}.'
+                "A study needs at least one model: --model G=openai-community/gpt2, or in "
+                'Python models={"G": ...}.'
             )
         for label, distance in self.settings.geometry.distances.items():
             if label not in self.specs or distance not in DISTANCES:
@@ -80,15 +84,20 @@ class StudyModels:
             )
         # A common distance for vectors must not turn a ready RDM into vectors.
         stated = model.distance or own.get(label, common if common == PRECOMPUTED else None)
-        one = open_model(
-            label,
-            replace(model, distance=stated),
-            self.items,
-            self.settings.encoding,
-            corpus=self.corpus,
-            excluded_readers=self.settings.selection.exclude_readers,
-            here=self.here,
-        )
+        try:
+            one = open_model(
+                label,
+                replace(model, distance=stated),
+                self.items,
+                self.settings.encoding,
+                corpus=self.corpus,
+                excluded_readers=self.settings.selection.exclude_readers,
+                here=self.here,
+                vectors=AGREEMENT in self.wanted,
+            )
+        except NotCausalError as error:
+            readouts = " or ".join(name for name in self.wanted if name in WORD_READOUTS)
+            raise InputError(f"{label} cannot give {readouts or 'surprisal'}. {error}") from error
         return replace(one, vector_distance=common) if common and not stated else one
 
 

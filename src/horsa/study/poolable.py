@@ -15,6 +15,8 @@ from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
 from horsa.inference.dependence import Keys
 from horsa.inference.inputs import Inputs
+from horsa.inference.options import AGREEMENT
+from horsa.inference.targets import target_names
 from horsa.result.observations import EXCLUDED, Observations
 from horsa.settings import Settings
 from horsa.study.results import Result
@@ -162,8 +164,8 @@ class Design:
 
     def targets(self, *, join_times: bool) -> dict[str, str]:
         """Map the columns that can be pooled to their targets' names. A sum is mostly length."""
-        variables = self.observations.item_table(self.measures, {}).variables
-        chosen = self.settings.analysis.targets or self.measures
+        items = self.observations.item_table(self.measures, {})
+        variables, chosen = items.variables, target_names(items, self.settings.analysis)
         names = {n: n for n in chosen if n not in variables or variables[n].form != "sum"}
         joinable = [name for name in _JOINABLE if name in names and join_times]
         return names | dict.fromkeys(joinable[:1], JOINED)
@@ -181,7 +183,12 @@ class Design:
     def judged_pairs(self) -> pd.DataFrame:
         """Leave out the pairs that hold reading times, which would predict them trivially."""
         circular = [label for label, model in self.models.items() if model.circular]
-        return self.pairs[~self.pairs[["model_a", "model_b"]].isin(circular).any(axis=1)]
+        is_judged = ~self.pairs[["model_a", "model_b"]].isin(circular).any(axis=1)
+        return self.pairs[is_judged & (AGREEMENT in self.settings.analysis.predictors)]
+
+    @property
+    def other_families(self) -> list[str]:
+        return [name for name in self.settings.analysis.predictors if name != AGREEMENT]
 
     def method(self) -> dict[str, Any]:
         analysis, geometry = self.settings.analysis, self.settings.geometry
@@ -236,6 +243,8 @@ def _to_match(one: Design, other: Design) -> Iterator[tuple[str, Any, Any]]:
         yield "--first-pass", readings[0].first_pass, readings[1].first_pass
     if one.surprisal and other.surprisal:
         yield "the model behind surprisal", one.surprisal, other.surprisal
+    readouts = {"surprisal", "lens"}.intersection(one.other_families, other.other_families)
+    if readouts or (one.surprisal and other.surprisal):
         yield "--word-boundary", one.word_boundary, other.word_boundary
     for label in (label for label in one.models if label in other.models):
         a, b = one.models[label], other.models[label]
@@ -246,6 +255,9 @@ def _to_match(one: Design, other: Design) -> Iterator[tuple[str, Any, Any]]:
             yield f"the revision of {label}", a.revision or a.spec, b.revision or b.spec
             first, second = (dict(model).get("encoder_settings") for model in (a, b))
             yield f"the settings of {label}", first, second
+        if not (a.layers and b.layers):  # one of them gave only readouts of words
+            continue
+        if a.context and b.context:
             yield f"the pooling of {label}", a.pooling, b.pooling
             yield f"the start token of {label}", a.start_token, b.start_token
         yield f"the distance of {label}", a.distance, b.distance
@@ -267,10 +279,10 @@ def _check_common(designs: Mapping[str, Design], join_times: bool) -> None:
             + remedy
         )
     sides = {name: d.judged_pairs()[["name_a", "name_b"]].to_numpy() for name, d in designs.items()}
-    if not _any_shared({name: list(map(frozenset, own)) for name, own in sides.items()}):
-        pairs = {name: list(d.judged_pairs()["pair"]) for name, d in designs.items()}
+    if not _any_shared({n: [*map(frozenset, sides[n]), *d.other_families] for n, d in designs.items()}):
+        pairs = {n: [*d.judged_pairs()["pair"], *d.other_families] for n, d in designs.items()}
         raise InputError(
-            f"No two corpora share a pair of layers ({_each(pairs)}). Models are matched by their "
+            f"No two corpora share a pair of layers or another predictor ({_each(pairs)}). Models are matched by their "
             "labels, so give a model the same label in every study."
         )
 

@@ -8,15 +8,16 @@ from typing import Any, Self
 
 import pandas as pd
 
+from horsa.encoders.options import WORD_READOUTS
 from horsa.errors import InputError, notify
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.io.table import Hints
 from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
 from horsa.result.comparison import COMPARISON, ComparisonRecord, Member
 from horsa.result.disagreements import disagreements, pairs_between
 from horsa.result.folder import kind_in
-from horsa.result.long import long_table
+from horsa.result.long import long_table, picked_columns
 from horsa.result.record import stamp
 from horsa.result.run import RunRecord
 from horsa.result.storage import restore, store
@@ -45,7 +46,7 @@ class Result(RunRecord):
     manifest : mapping
         Settings, model revisions, input checksums and notices, as JSON values.
     findings : DataFrame
-        The conclusion for each target and model: a status, an interval and a bound.
+        The conclusion for each target, `family` and model: a status, an interval and a bound.
     sentences : DataFrame
         `sentence_id`, `text`, `n_words`, `word_length`, `document` and `trial` where the corpus
         tells them, then the reading measures, features and covariates.
@@ -56,6 +57,10 @@ class Result(RunRecord):
         `reader`, `sentence_id` and the reading measures.
     word_readings : DataFrame
         The same per word, from which the means are taken again when readers are left out.
+    readouts, baseline_readouts : DataFrame
+        The id, then one column per readout and layer; for baselines, `baseline` and `seed` too.
+    readout_columns : DataFrame
+        `name`, `readout`, `model` and `layer` of each of those columns.
     layers : DataFrame
         `name`, `model`, `layer`, `depth` (the model's top layer), `width`, `distance` and
         `tied_share` (of pairs of distances within a row).
@@ -116,7 +121,14 @@ class Result(RunRecord):
         if "covariates" in options:
             hints = Hints.of({"options": stored, "counts": self.provenance.corpus.counts})
             observations = observations.with_covariates(covariates, hints)
-        observations = observations.with_exclusions(settings)
+        observations = observations.with_exclusions(settings).with_targets(settings.analysis.targets)
+        made = {*self.readout_columns["readout"], *observations.items, *[AGREEMENT] * len(self.layers)}
+        for name in settings.analysis.predictors:
+            if name in (AGREEMENT, *WORD_READOUTS) and name not in made:
+                raise InputError(
+                    f"This result has no {name}, which needs a new run. Give its study.toml to "
+                    f"horsa.run, with --predictor {name}."
+                )
         manifest, tables = third_order(
             observations, self.tables(), self.provenance, settings, stored, silent
         )
@@ -156,14 +168,14 @@ class Result(RunRecord):
     def to_long(self, *, pairs: str | Iterable[str] = ()) -> pd.DataFrame:
         """Return a row per reader and analysed item, for mixed models.
 
-        It holds the reader's own measures, the controls, the features and each model's mean
-        agreement, with their lags. The names suit R, so `G:mean` is `G_mean`. A corpus without
+        It holds the reader's own measures, the controls, the features, each model's mean
+        agreement and each other finding's predictor, with their lags. The names suit R, so `G:mean` is `G_mean`. A corpus without
         readers gives a row per item.
 
         Parameters
         ----------
         pairs : str or iterable of str, optional
-            Pairs such as "G3-G9", whose agreement is added as the last columns.
+            Pairs such as "G3-G9", or readouts such as "G:lens3", to add as the last columns.
 
         Raises
         ------
@@ -172,7 +184,7 @@ class Result(RunRecord):
         """
         named = [pairs] if isinstance(pairs, str) else list(pairs)
         return long_table(
-            self.inputs(), self.provenance.analysis, named, own=self.own_columns
+            self.inputs(), self.provenance.analysis, [*picked_columns(self), *named], own=self.own_columns
         ).table
 
     @takes_settings()
@@ -240,6 +252,9 @@ class Comparison(ComparisonRecord):
         The conclusion for each target and model: a status, an interval and a bound.
     baselines : DataFrame
         A row per `baseline`, target and predictor: its common effect where that baseline ran.
+    gains : DataFrame
+        For each finding, its baselines and surprisal: `delta_ll` and `per_sd`, by `corpus` and
+        pooled by each `method`.
     results : mapping of str to Result
         Each corpus's own result. After `Comparison.load` it is empty, and the manifest gives
         their folders.

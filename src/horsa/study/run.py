@@ -1,7 +1,7 @@
 """A whole study: first everything that can be checked, then the long work."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,24 @@ import pandas as pd
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
-from horsa.encoders.options import Model
+from horsa.encoders.checked import CheckedModel
+from horsa.encoders.options import WORD_READOUTS, Model
 from horsa.errors import InputError, collect_notices
 from horsa.features.feature import FeatureColumn, FeatureProvenance
 from horsa.features.options import SURPRISAL
 from horsa.features.plan import FeaturePlan, make_plan
+from horsa.inference.options import AGREEMENT
 from horsa.io.table import Hints
 from horsa.result.folder import RESULT, check_destination, own_files
 from horsa.result.observations import Observations
 from horsa.result.record import stamp
 from horsa.result.run import RunProvenance
 from horsa.runtime.work import Progress, open_work, silent, split_client
-from horsa.settings import GROUPS, Settings, names_in, split_covariates
+from horsa.settings import GROUPS, Settings, settings_of, split_covariates
 from horsa.study.budget import check_budget
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels, describe_models
+from horsa.study.readouts import Readouts
 from horsa.study.results import Result
 from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 from horsa.study.study_file import Study, resolve_study
@@ -53,7 +56,8 @@ def run(
         By label: a Hugging Face name or folder, an ELMo folder, "tfidf", "reading:MEASURE", a file
         of arrays, an array or DataFrame, rsatoolbox RDMs, a function from a list of sentences to
         an array of layers × sentences × dimensions, a loaded transformers model, an `Encoder`, or
-        any of these in a `Model` with settings of its own.
+        any of these in a `Model` with settings of its own. None is needed if all `predictors` are
+        columns.
     out : path, optional
         A folder to save the result in. It is checked before the long work.
     progress : callable, optional
@@ -86,6 +90,8 @@ class CheckedStudy:
     observations: Observations
     features: FeaturePlan
     surprisal: Surprisal | None
+    models: Sequence[CheckedModel]
+    readouts: Readouts
     second_order: LayerAnalysis
     notices: list[str]
 
@@ -113,18 +119,27 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
 
     with collect_notices(notices):
         progress("Checking the models", 0, 1)
-        given = StudyModels(study.models, corpus, items, settings, here)
+        observations = observations.with_targets(settings.analysis.targets)
+        wanted = _of_models(settings.analysis.predictors, study.models, observations.items.columns)
+        given = StudyModels(study.models, corpus, items, settings, here, wanted)
         surprisal = choose_surprisal(given, observations.item_table(corpus.measures, {}))
         source = surprisal.spec if surprisal else None
-        settings = replace(settings, features=replace(settings.features, surprisal=source))
+        chosen = settings.features.including(settings.analysis.predictors, observations.items)
+        settings = replace(settings, features=replace(chosen, surprisal=source))
         features = make_plan(items, list(observations.items), settings.features, hints)
-        observations.check(settings, corpus.measures, (*features.to_come, *_to_read(surprisal)))
+        to_come = (*features.to_come, *_to_read(surprisal))
+        observations.check(settings, corpus.measures, to_come, wanted)
 
-        models = given.open_all()
-        layers = layer_table(models)
+        models, compares = given.open_all(), AGREEMENT in wanted
+        names = [name for name in wanted if name != AGREEMENT]
+        if SURPRISAL in names and not any(model.ask for model in models):
+            names.remove(SURPRISAL)  # the control is tested instead
+            observations.check(settings, corpus.measures, to_come, names)
+        readouts = Readouts.ask(items, models, names, settings.baseline_runs, with_agreement=compares)
+        layers = layer_table(compared := models if compares else [])
         pairs = pair_table(layers, settings.geometry.pairs)
-        second_order = LayerAnalysis(items, models, layers, pairs, settings)
-        _check_budget(second_order, surprisal, here=here)
+        second_order = LayerAnalysis(items, compared, layers, pairs, settings)
+        _check_budget(second_order, models, surprisal, here=here)
         progress("Checking the models", 1, 1)
     return CheckedStudy(
         study=study,
@@ -134,9 +149,26 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
         observations=observations,
         features=features,
         surprisal=surprisal,
+        models=models,
+        readouts=readouts,
         second_order=second_order,
         notices=notices,
     )
+
+
+def _of_models(
+    predictors: Sequence[str], models: Mapping[str, Any], columns: Collection[str]
+) -> list[str]:
+    """Return the predictors that come from models. The others are columns of the items."""
+    readouts = [name for name in predictors if name in (AGREEMENT, *WORD_READOUTS)]
+    if not models:
+        return [name for name in readouts if name == AGREEMENT or name not in (SURPRISAL, *columns)]
+    if both := [name for name in readouts if name in columns and name not in (SURPRISAL, AGREEMENT)]:
+        raise InputError(
+            f"--predictor names {both[0]}, which is both a column and a readout of the models. "
+            "Rename the column."
+        )
+    return readouts
 
 
 def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
@@ -149,14 +181,19 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
         features = checked.features.compute(work)
         # A feature may have been left out.
         so_far = _observed(checked, features)
-        so_far.check(settings, checked.corpus.measures, _to_read(checked.surprisal))
-        second_order = checked.second_order.tables(work)
+        readouts, asked = checked.readouts, checked.readouts.columns
+        so_far.check(settings, checked.corpus.measures, _to_read(checked.surprisal), set(asked["readout"]))
+        predictors = checked.second_order.tables(work) | {
+            "readouts": readouts.table(work),
+            "readout_columns": asked,
+            "baseline_readouts": readouts.baseline_table(work),
+        }
         if checked.surprisal:
-            features[SURPRISAL] = checked.surprisal.column(work)
+            features[SURPRISAL] = checked.surprisal.column(readouts, work)
 
     observations, run = _observed(checked, features), _provenance(checked, features, work.seconds)
     stored = settings.stored()
-    manifest, tables = third_order(observations, second_order, run, settings, stored, progress)
+    manifest, tables = third_order(observations, predictors, run, settings, stored, progress)
     result = Result(manifest=manifest, **tables)
     if checked.study.out is not None:
         progress("Writing the report", 0, 1)
@@ -173,8 +210,10 @@ def _to_read(surprisal: Surprisal | None) -> tuple[str, ...]:
     return (SURPRISAL,) if surprisal else ()
 
 
-def _check_budget(study: LayerAnalysis, surprisal: Surprisal | None, *, here: bool) -> None:
-    weights = [model.weight_bytes for model in study.sources]
+def _check_budget(
+    study: LayerAnalysis, models: Sequence[CheckedModel], surprisal: Surprisal | None, *, here: bool
+) -> None:
+    weights = [model.weight_bytes for model in models]
     weights += [surprisal.readout.weight_bytes] if surprisal else []
     check_budget(
         len(study.items),
@@ -183,7 +222,7 @@ def _check_budget(study: LayerAnalysis, surprisal: Surprisal | None, *, here: bo
         sum(sum(model.widths) for model in study.sources if model.baselines),
         study.settings,
         by_model=study.by_model,
-        weight_bytes=max(weights) if here else 0,
+        weight_bytes=max(weights, default=0) if here else 0,
     )
 
 
@@ -217,7 +256,8 @@ def _provenance(
             **stamp(),
             "corpus": {"name": corpus.name, "language": corpus.language, **corpus.provenance},
             "items": {"unit": second_order.items.unit, "context": second_order.items.context},
-            "models": describe_models(second_order.sources, checked.study.models),
+            "models": describe_models(checked.models, checked.study.models),
+            "readouts": checked.readouts.provenance,
             "measures": measures_of(checked),
             "features": supplied | {name: one.provenance for name, one in features.items()},
             "geometry": second_order.summary(),
@@ -229,9 +269,8 @@ def _provenance(
 
 
 def _read(study: Study, options: Mapping[str, Any]) -> tuple[Corpus, Settings]:
-    corpus, settings = study.corpus, Settings.of(options)
-    reading = {name: options[name] for name in names_in(ReadOptions) if name in options}
-    corpus = as_corpus(corpus, reading)
+    settings, _, reading = settings_of(options, *GROUPS.values())
+    corpus = as_corpus(study.corpus, reading)
     if study.added_columns:
         corpus = study.added_columns.add_to(corpus)
     return corpus, replace(settings, reading=ReadOptions(**corpus.provenance["options"]))

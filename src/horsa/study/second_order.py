@@ -14,7 +14,8 @@ from horsa.data.items import Items, id_column
 from horsa.data.layers import PAIR_COLUMNS, matched_pairs
 from horsa.encoders.checked import CheckedModel
 from horsa.errors import InputError, notify, some_of
-from horsa.inference.inputs import AGREEMENT, FoldKey, fold_table, in_sds
+from horsa.inference.inputs import FoldKey, fold_table, in_sds
+from horsa.inference.options import AGREEMENT
 from horsa.result.run import RIVALS
 from horsa.rsa.agreement import OF_LAYERS, check_comparison, cut_into_folds, reference_items
 from horsa.rsa.rsm import MOST_ITEMS, RsmPart, check_rsm_comparison, rsm_items
@@ -52,13 +53,13 @@ def pair_table(layers: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
             rows.append((names[0], a.name, a.model, a.layer, b.name, b.model, b.layer))
             for name in names:
                 unmatched.pop(name, None)
-    if unmatched or (not rows and len(layers) > 1):
+    if (unmatched and len(layers)) or (not rows and len(layers) > 1):
         raise InputError(
             f"--pairs {some_of(unmatched or wanted)} matches no pair of the layers "
             f"{some_of(layers['name'], 30)}. Give {', '.join(_RULE_NAMES)}, or two layers joined "
             "by a hyphen."
         )
-    if not rows:
+    if not rows and len(layers):
         notify("There is only one layer, so there is no pair and no agreement. Add a --model.")
     table = pd.DataFrame(rows, columns=PAIR_COLUMNS)
     _report_far_matches(layers, set(table["pair"]))
@@ -129,12 +130,15 @@ class LayerAnalysis:
     layers: pd.DataFrame
     pairs: pd.DataFrame
     settings: Settings
+    #: Leave out the RSM, the other normalisations and the folds of references.
+    only_agreement: bool = False
 
     def __post_init__(self) -> None:
         geometry, unit = self.settings.geometry, self.items.unit
-        geometry.check_unit(unit)
-        check_comparison(geometry.comparison, len(self._references) - 1, unit)
-        check_rsm_comparison(geometry.rsm_comparison, len(self.items), unit)
+        if self.sources:
+            geometry.check_unit(unit)
+            check_comparison(geometry.comparison, len(self._references) - 1, unit)
+            check_rsm_comparison(geometry.rsm_comparison, len(self.items), unit)
 
     @property
     def by_model(self) -> bool:
@@ -148,7 +152,8 @@ class LayerAnalysis:
 
     @property
     def _folds(self) -> tuple[NDArray[np.intp], ...]:
-        if self.settings.geometry.comparison == "mutual-knn":  # which is no mean over references
+        # Mutual neighbours are no mean over references.
+        if self.only_agreement or self.settings.geometry.comparison == "mutual-knn":
             return ()
         table = self.items.table
         groups = table.get("passage" if self.items.unit == "word" else "document", table.index)
@@ -170,20 +175,25 @@ class LayerAnalysis:
 
     def tables(self, work: Work) -> dict[str, pd.DataFrame]:
         """Encode the items, and return the tables of a result that follow from the vectors."""
+        if not self.sources:
+            return self._without_layers()
         geometry, items, names = self.settings.geometry, self.items, self.layers["name"].tolist()
         lengths = np.diff(items.spans).ravel().astype(np.float64) if items.has_text else None
         order = SecondOrder(work=work, ids=items.ids, unit=items.unit, lengths=lengths)
-        beside = geometry.beside(items.unit, self.layers["distance"]) if len(self.pairs) else []
+        has_rivals = len(self.pairs) and not self.only_agreement
+        beside = geometry.beside(items.unit, self.layers["distance"]) if has_rivals else []
         found = _Found({normalize: {} for normalize in (geometry.normalize, *beside)})
         # Stored arrays are quick to get, and a fault in one should not wait for a network.
         sources = sorted(self.sources, key=lambda source: bool(source.baselines))
         with open_shelf(in_cache=work.cache) as shelf:
             for group in [[source] for source in sources] if self.by_model else [sources]:
                 self._compare(group, order, found, shelf if self.by_model else None)
-            order.report_rsm_sample(len(self._rsm_items), len(items))
-            with work.timed("rsm"):
-                parts = [found.rsm[name] for name in names]
-                rsm = order.rsm(parts, self._rsm_items, geometry.rsm_comparison)
+            rsm = np.full((len(names), len(names)), np.nan)
+            if not self.only_agreement:
+                order.report_rsm_sample(len(self._rsm_items), len(items))
+                with work.timed("rsm"):
+                    parts = [found.rsm[name] for name in names]
+                    rsm = order.rsm(parts, self._rsm_items, geometry.rsm_comparison)
         agreement = self._by_pair(found.agreement.pop(geometry.normalize))
         report_undefined(agreement.iloc[:, 1:].to_numpy(float), geometry.comparison)
         layers = {name: found.layers[name] for name in names}
@@ -199,6 +209,15 @@ class LayerAnalysis:
             "row_sds": self._by_item({name: own["sd"] for name, own in layers.items()}),
             "neighbors": _neighbor_table(layers, items.unit),
             "rsm": pd.DataFrame(rsm, index=names, columns=names),
+        }
+
+    def _without_layers(self) -> dict[str, pd.DataFrame]:
+        return {
+            **{name: self._no_rows() for name in ("agreement", *RIVALS.values())},
+            "layers": self.layers.assign(tied_share=0.0),
+            "pairs": self.pairs,
+            "baseline_agreement": self._no_rows("baseline", "seed"),
+            "reference_folds": fold_table({}),
         }
 
     def _compare(
@@ -228,10 +247,11 @@ class LayerAnalysis:
             for k, layer in enumerate(layers):
                 rows = {key: arrays[0][key][:, k] for key in OF_LAYERS}
                 found.layers[layer.name] = rows | {"first_copy": layer.rdm.first_copy}
-                how = geometry.rsm_comparison
-                found.rsm[layer.name] = order.rsm_part(layer, self._rsm_items, how, shelf)
+                if not self.only_agreement:
+                    how = geometry.rsm_comparison
+                    found.rsm[layer.name] = order.rsm_part(layer, self._rsm_items, how, shelf)
         with work.timed("baselines"):
-            for kind, seed in self._baseline_runs():
+            for kind, seed in self.settings.baseline_runs:
                 columns = self._baseline(group, trained, order, found, kind, seed)
                 found.baselines[kind, seed] |= columns
 
@@ -256,11 +276,6 @@ class LayerAnalysis:
             if self.by_model
             else f"Agreement{remark}",
         )
-
-    def _baseline_runs(self) -> list[tuple[str, int]]:
-        geometry, first = self.settings.geometry, self.settings.sample_seed
-        seeds = range(first, first + geometry.baseline_seeds)
-        return [(kind, seed) for kind in dict.fromkeys(geometry.baselines) for seed in seeds]
 
     def _baseline(
         self,

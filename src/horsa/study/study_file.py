@@ -329,6 +329,7 @@ def _columns_added(provenance: Manifest, columns: Iterable[str]) -> list[str]:
     explained = {
         *provenance.corpus.sentence_columns,
         *provenance.covariates.columns,
+        *provenance.derived,
         *(name for name, feature in provenance.features.items() if not feature.supplied),
         EXCLUDED,
     }

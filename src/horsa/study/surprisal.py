@@ -15,8 +15,10 @@ from horsa.encoders.checked import CheckedModel, Request, WordReadout
 from horsa.errors import InputError, notify
 from horsa.features.feature import FeatureColumn, WordValues, item_column
 from horsa.features.options import ENGLISH_SURPRISAL, NONE, SURPRISAL
+from horsa.inference.targets import target_names
 from horsa.runtime.work import Work
 from horsa.study.models import StudyModels
+from horsa.study.readouts import Readouts
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +31,11 @@ class Surprisal:
     readout: WordReadout
     items: Items
 
-    def column(self, work: Work) -> FeatureColumn:
+    def column(self, readouts: Readouts, work: Work) -> FeatureColumn:
         """Return it as a feature. One of the study's own models has it ready after its vectors."""
         with work.timed(SURPRISAL), _explaining(self.spec, named=self.named):
-            bits = self.readout.compute(work.named("Surprisal"))[SURPRISAL]
-        details = {
-            **self.readout.provenance,
-            "unit": "bits" if self.items.unit == "word" else "bits per word",
-            "words_left_out": int(np.isnan(bits).sum()),
-        }
+            bits = readouts.of_words(self.readout, work.named("Surprisal"))[SURPRISAL]
+        details = {**self.readout.provenance, "words_left_out": int(np.isnan(bits).sum())}
         return item_column(SURPRISAL, WordValues(bits, details), self.items)
 
 
@@ -52,10 +50,11 @@ def choose_surprisal(models: StudyModels, known: ItemTable) -> Surprisal | None:
                 f"{spec}. Rename that column, or use it with --surprisal none."
             )
         return _of_spec(spec, models, named=True)
-    targets = models.settings.analysis.targets or known.having("measure")
-    has_time = any(known.variables[name].duration for name in targets if name in known.variables)
+    analysis = models.settings.analysis
+    targets = (known.variables.get(name) for name in target_names(known, analysis))
+    has_time = any(target and target.needs_guards for target in targets)
     is_declined = options.surprisal == NONE or set(options.features) <= {NONE}
-    if has_column or is_declined or not has_time:
+    if has_column or is_declined or not (has_time or SURPRISAL in analysis.predictors):
         return None
     if own := next(_predicting(models), None):
         return _of_own(models.given(own.label), own, models.items, named=False)
@@ -82,7 +81,7 @@ def _of_spec(spec: str, models: StudyModels, *, named: bool) -> Surprisal:
     """One of the study's own models keeps its settings, so that one pass gives its vectors too."""
     # These import PyTorch.
     from horsa.encoders.transformer.checkpoint import find_checkpoint
-    from horsa.encoders.transformer.open import open_predictor
+    from horsa.encoders.transformer.open import open_transformer
 
     options, items = models.settings.encoding, models.items
     with _explaining(spec, named=named):
@@ -91,8 +90,10 @@ def _of_spec(spec: str, models: StudyModels, *, named: bool) -> Surprisal:
         if model.provenance["revision"] == checkpoint.revision:
             return _of_own(spec, model, items, named=named)
     with _explaining(spec, named=named):
-        request = Request(label=spec, items=items, options=options, here=models.here)
-        return Surprisal(spec, named, open_predictor(checkpoint, request)(SURPRISAL), items)
+        request = Request(label=spec, items=items, options=options, vectors=False, here=models.here)
+        ask = open_transformer(checkpoint, request).ask
+        assert ask
+        return Surprisal(spec, named, ask(SURPRISAL), items)
 
 
 @contextmanager

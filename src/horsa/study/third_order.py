@@ -39,6 +39,7 @@ def third_order(
         "timings": run.timings | {"statistics": round(time.perf_counter() - start, 2)},
         "settings": stored_settings,
         "covariates": observations.covariates,
+        "derived": list(observations.derived),
         "excluded": Excluded(
             readers=list(selection.exclude_readers), sentences=list(selection.exclude_sentences)
         ),

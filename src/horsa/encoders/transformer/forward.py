@@ -15,6 +15,7 @@ import torch
 from horsa.encoders.devices import BATCHING, LONGEST_PADDED, Site
 from horsa.encoders.passes import Network
 from horsa.encoders.readouts import READOUTS, Forward, Logits, Prediction, ReadoutSettings
+from horsa.encoders.transformer.inside import EarlyExits, LastAttention
 from horsa.encoders.transformer.network import (
     Recipe,
     build,
@@ -62,6 +63,11 @@ def load_network(
             if layers:
                 top = depth if head else max(layers)
                 read = _checked_reader(recipe, network, arguments_for(trial), missing, depth, top)
+            asked = [READOUTS[name] for name in readouts]
+            exits = None
+            if head and any(one.shares and one.of_layers for one in asked):
+                exits = EarlyExits(recipe, network, head.run, depth, head.runs_alone)
+            attention = LastAttention(recipe, network, any(one.of_attention for one in asked))
             outputs = partial(_states_and_logits, network) if head else read
             pads = can_pad(outputs, recipe.dtype, site, window)
 
@@ -71,15 +77,22 @@ def load_network(
             with products:
                 found = read(arguments)
             return Forward(states={layer: found[layer] for layer in layers})
-        with products:
+        with products, attention.watching() as scores:
             found, last = head.run(partial(read, arguments))
+
+        def early_exits(wanted: Any) -> dict[int, Any]:
+            assert exits
+            wanted = wanted[:, : last.shape[1]]
+            lower = {layer: found[layer][wanted] for layer in layers if layer < depth}
+            return exits.normed(lower) | {depth: last[wanted]}
+
         return Prediction(
             states={layer: found[layer] for layer in layers},
             logits=lambda wanted: head.logits(last[wanted[:, : last.shape[1]]]),
-            head=head.logits if head.runs_alone else None,
             vocabulary=vocabulary,
-            network=network,
-            arguments=arguments,
+            early_exits=early_exits,
+            head=head.logits,
+            attention=scores,
         )
 
     return Network(forward, pads)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 
+from horsa.encoders.checked import NotCausalError
 from horsa.encoders.devices import is_out_of_memory
 from horsa.encoders.transformer.checkpoint import (
     Checkpoint,
@@ -76,9 +77,9 @@ def _explain(checkpoint: Checkpoint, error: Exception) -> InputError:
 
 
 def not_causal(checkpoint: Checkpoint) -> InputError:
-    return InputError(
-        f"Surprisal needs a model that predicts each token from those before it, and "
-        f"{checkpoint.location} does not. Give --surprisal one such as openai-community/gpt2."
+    return NotCausalError(
+        f"Surprisal and its kin need a model that predicts each token from those before it, and "
+        f"{checkpoint.location} does not. Use one such as openai-community/gpt2."
     )
 
 

@@ -1,9 +1,8 @@
 """A Hugging Face model, checked against the items without loading its weights."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from horsa.encoders.checked import CheckedModel, Request, WordReadout
 from horsa.encoders.devices import check_device
 from horsa.encoders.options import EncodingOptions, choose_layers
 from horsa.encoders.passes import Pass, Question
-from horsa.encoders.readouts import READOUTS, ReadoutSettings
+from horsa.encoders.readouts import READOUTS, VALUES, Readout, ReadoutSettings
 from horsa.encoders.transformer.checkpoint import Checkpoint
 from horsa.encoders.transformer.forward import load_network
 from horsa.encoders.transformer.network import Recipe
@@ -27,6 +26,7 @@ from horsa.encoders.transformer.tokens import (
 )
 from horsa.encoders.windows import (
     Tokens,
+    Window,
     are_lone_sentences,
     context_texts,
     is_spaced,
@@ -45,18 +45,23 @@ _TRAILING_CITATION = "Pimentel and Meister (2024), How to compute the probabilit
 def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
     """Ask a model for its vectors. One that predicts can then be asked for readouts of words."""
     label, options = request.label, request.options
-    _check_request(request)
+    request.require_text()
+    if request.here:
+        check_device(options.device)
     trained = Recipe(checkpoint=checkpoint, dtype=options.dtype)
-    model = inspect(trained)
-    layers = choose_layers(label, options.layers, model.depth, has_embeddings=True)
-    _check_pooling(request, model)
-    needs_start = model.causal and not model.adds_start
+    with_head = cache(partial(inspect, replace(trained, with_head=True)))
+    model = inspect(trained) if request.vectors else with_head()
+    layers: tuple[int, ...] = ()
+    if request.vectors:
+        layers = choose_layers(label, options.layers, model.depth, has_embeddings=True)
+        _check_pooling(request, model)
+    needs_start = request.vectors and model.causal and not model.adds_start
     start = _start(label, model) if needs_start and options.start_token else []
-    if not model.causal:
+    if request.vectors and not model.causal:
         report_looking_ahead(label, request.items)
     predicts = model.has_head and model.has_offsets and not model.why_no_start
 
-    def checked(recipe: Recipe, items: Items) -> CheckedModel:
+    def windows_of(items: Items) -> tuple[list[Window], list[str]]:
         contexts = [
             after_start(start, own) for own in tokenize(model.tokenizer, context_texts(items))
         ]
@@ -64,10 +69,13 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
         if items is request.items:
             report_tokens(label, contexts, items, model.tokenizer)
         contexts, cut = fit_window(label, contexts, items, model.window, truncate=options.truncate)
-        windows = pooling_windows(
-            label, items, contexts, options.pooling, size=model.window, causal=model.causal
-        )
+        size, causal = model.window, model.causal
+        return pooling_windows(label, items, contexts, options.pooling, size=size, causal=causal), cut
+
+    def checked(recipe: Recipe, items: Items) -> CheckedModel:
+        windows, cut = windows_of(items) if layers else ([], [])
         own_pass = _pass(recipe, model, options)
+        ask = partial(_ask, recipe, with_head, replace(request, items=items), {model.body: own_pass})
         return CheckedModel(
             label=label,
             layers=layers,
@@ -83,35 +91,24 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
                 "architecture": model.architecture,
                 "causal": model.causal,
                 "context": items.context,
-                "pooling": options.pooling,
+                "pooling": options.pooling if layers else None,
                 "start_token": model.start_text if start else None,
                 "dtype": options.dtype,
                 "window": model.window,
                 "truncated": cut,
             },
-            ask=partial(_ask, recipe, replace(request, items=items), {model.body: own_pass})
-            if predicts
-            else None,
-            compute=own_pass.ask_vectors(windows, len(items), layers, model.depth),
+            ask=cache(ask) if predicts or not request.vectors else None,
+            compute=own_pass.ask_vectors(windows, len(items), layers, model.depth)
+            if layers
+            else lambda work: [],
+            # Each is made once, so that its vectors and its readouts share a pass.
             baselines={
-                "untrained": lambda seed: checked(replace(recipe, untrained_seed=seed), items),
-                "shuffled": lambda seed: checked(recipe, shuffled(items, seed)),
+                "untrained": cache(lambda seed: checked(replace(recipe, untrained_seed=seed), items)),
+                "shuffled": cache(lambda seed: checked(recipe, shuffled(items, seed))),
             },
         )
 
     return checked(trained, request.items)
-
-
-def open_predictor(checkpoint: Checkpoint, request: Request) -> Callable[[str], WordReadout]:
-    """Return what `CheckedModel.ask` is, for a causal model whose vectors are not wanted."""
-    _check_request(request)
-    return partial(_ask, Recipe(checkpoint=checkpoint, dtype=request.options.dtype), request, {})
-
-
-def _check_request(request: Request) -> None:
-    request.require_text()
-    if request.here:
-        check_device(request.options.device)
 
 
 def _pass(recipe: Recipe, model: Outline, options: EncodingOptions) -> Pass:
@@ -148,21 +145,28 @@ def _check_pooling(request: Request, model: Outline) -> None:
         )
 
 
-def _ask(recipe: Recipe, request: Request, passes: dict[str, Pass], name: str) -> WordReadout:
+def _ask(
+    recipe: Recipe,
+    outline: Callable[[], Outline],
+    request: Request,
+    passes: dict[str, Pass],
+    name: str,
+) -> WordReadout:
     """Ask for a readout of words. A word's value is the sum of its tokens' shares.
 
     Each context is read after the model's start token, so that its first word is predicted too.
     `passes` are those of this model so far, by the class of the network under the head: one of
     another class than the vectors' could give other states, so it has a pass of its own.
     """
-    label, items, options = request.label, request.items, request.options
+    label, items, options, unit = request.label, request.items, request.options, request.items.unit
     readout, checkpoint, spec = READOUTS[name], recipe.checkpoint, recipe.checkpoint.location
-    model = inspect(replace(recipe, with_head=True))
-    _check_predicting(spec, model)
-    word_starts = _word_starts(spec, model, items, options)
+    model = outline()
+    _check_predicting(spec, model, name, readout)
+    word_starts = _word_starts(spec, model, items, options) if readout.has_boundary else ()
     layers: tuple[int, ...] = ()
     if readout.of_layers:
-        layers = choose_layers(label, options.layers, model.depth, has_embeddings=True)
+        layers = choose_layers(label, options.layers, model.depth, has_embeddings=True, first=0)
+    columns: dict[str, int | None] = {f"{name}{layer}": layer for layer in layers} or {name: None}
     settings = ReadoutSettings(
         layers=layers,
         word_starts=word_starts,
@@ -171,32 +175,38 @@ def _ask(recipe: Recipe, request: Request, passes: dict[str, Pass], name: str) -
     contexts = tokenize(model.tokenizer, context_texts(items), special_tokens=False)
     check_tokens(spec, contexts, model.vocabulary)
     report_tokens(spec, contexts, items, model.tokenizer)
-    if items.unit == "word":
+    if unit == "word":
         _report_shared_tokens(spec, contexts)
     # A context has a row for each token, and one for what follows its last.
     edges = np.cumsum([0, *(len(tokens.ids) + 1 for tokens in contexts)])
+    to_end = bool(word_starts) or readout.of_attention
     windows = [
         window
         for tokens, first in zip(contexts, edges, strict=False)
         if len(tokens.ids)
         for window in predicting_windows(
-            tokens.ids, model.start, model.window, first, to_end=bool(word_starts)
+            tokens.ids, model.start, model.window, first, to_end=to_end
         )
     ]
     question = Question(readout=name, settings=settings, windows=windows, n_rows=edges[-1])
     take = passes.setdefault(model.body, _pass(recipe, model, options)).ask(question)
 
-    def compute(work: Work) -> Arrays:
+    def by_word(rows: NDArray[np.float32]) -> NDArray[np.float64]:
         assert readout.shares
-        found, columns = take(work), defaultdict(list)
-        for number, (tokens, (start, stop)) in enumerate(
-            zip(contexts, items.contexts, strict=True)
-        ):
-            rows = slice(edges[number], edges[number + 1])
-            own = {key: array[rows].astype(np.float64) for key, array in found.items()}
-            for column, shares in readout.shares(own, tokens, settings).items():
-                columns[column].append(_sum_by_word(shares, tokens, stop - start, items.unit))
-        return {column: np.concatenate(parts) for column, parts in columns.items()}
+        parts = zip(contexts, np.split(rows, edges[1:-1]), np.diff(items.contexts), strict=True)
+        return np.concatenate(
+            [
+                _sum_by_word(readout.shares(own.astype(float), tokens, settings), tokens, n, unit)
+                for tokens, own, (n,) in parts
+            ]
+        )
+
+    def compute(work: Work) -> Arrays:
+        found = take(work)
+        return {
+            column: by_word(found[VALUES if layer is None else str(layer)])
+            for column, layer in columns.items()
+        }
 
     citations = [readout.citation, _TRAILING_CITATION if word_starts else None]
     provenance = {
@@ -205,24 +215,34 @@ def _ask(recipe: Recipe, request: Request, passes: dict[str, Pass], name: str) -
         "pinned": checkpoint.pinned,
         "start_token": model.start_text,
         "dtype": options.dtype,
-        "citation": "; ".join(filter(None, citations)),
+        "citation": "; ".join(filter(None, citations)) or None,
         "context": items.context,
         "word_boundary": "trailing" if word_starts else "leading",
+        "unit": readout.unit if unit == "word" else f"{readout.unit} per word",
+        "definition": readout.definition,
     }
-    return WordReadout(provenance=provenance, weight_bytes=model.weight_bytes, compute=compute)
+    return WordReadout(
+        provenance=provenance,
+        weight_bytes=model.weight_bytes,
+        layers=columns,
+        items=items,
+        compute=compute,
+    )
 
 
-def _check_predicting(spec: str, model: Outline) -> None:
-    if not model.has_offsets:
-        raise InputError(
-            f"The tokenizer of {spec} does not tell which word a token comes from. "
-            "Give --surprisal another model."
-        )
-    if model.why_no_start:
-        raise InputError(
-            f"{spec} {model.why_no_start}, so a sentence's first word would have no probability. "
-            "Give --surprisal another model."
-        )
+def _check_predicting(spec: str, model: Outline, name: str, readout: Readout) -> None:
+    faults = {
+        "has a tokenizer that does not tell which word a token comes from": not model.has_offsets,
+        f"{model.why_no_start}, so a sentence's first word would have no probability": (
+            model.why_no_start
+        ),
+        "has no attention weights": readout.of_attention and not model.attends,
+        "keeps several states of each token, which only its top layer joins": (
+            readout.of_layers and model.has_streams
+        ),
+    }
+    if fault := next(filter(faults.get, faults), None):
+        raise InputError(f"{spec} cannot give {name}: it {fault}. Use another model.")
 
 
 def _word_starts(

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from horsa.encoders.transformer.checkpoint import Checkpoint, LoadedCheckpoint
+from horsa.encoders.transformer.inside import attention_modules
 from horsa.encoders.transformer.network import (
     Recipe,
     from_config,
@@ -35,6 +36,8 @@ class Outline:
     window: int | None  # in tokens
     causal: bool  # each token sees only those before it
     has_head: bool  # it was saved with the head that predicts the next token
+    attends: bool  # some layer has attention weights
+    has_streams: bool  # it passes several states of a token from block to block
 
     tokenizer: Any
     has_offsets: bool  # the tokenizer tells where in the text each token is
@@ -99,6 +102,8 @@ def inspect(recipe: Recipe) -> Outline:
             window=_window(network, text, tokenizer),
             causal=causal,
             has_head=causal and _has_head(checkpoint, config),
+            attends=hasattr(text, "num_attention_heads") and bool(attention_modules(network)),
+            has_streams=hasattr(text, "altup_active_idx"),
             tokenizer=tokenizer,
             has_offsets=tokenizer.is_fast,
             has_cls=tokenizer("a")["input_ids"][:1] == [tokenizer.cls_token_id],

@@ -1,10 +1,12 @@
-# Does agreement between layers improve a mixed model of reading? Written by horsa; needs lme4.
+# Does a predictor improve a mixed model of reading? Written by horsa; needs lme4.
 #
-#   Rscript lmer.R                 each model's mean agreement over its pairs, and the first measure
-#   Rscript lmer.R PAIR            a pair that you chose before you saw these data
-#   Rscript lmer.R PAIR MEASURE    either may be left out
+#   Rscript lmer.R                 the first measure, with each model's mean agreement over its pairs
+#                                  and with the predictor of each other finding
+#   Rscript lmer.R NAME            a pair or a readout that you chose before you saw these data
+#   Rscript lmer.R NAME MEASURE    either may be left out
 #
-# It reads long.csv and agreement.csv from its own folder. Edit a copy: horsa rewrites this file.
+# It reads long.csv, agreement.csv and readouts.csv from its own folder. Edit a copy: horsa rewrites
+# this file.
 
 study <- list()
 
@@ -27,21 +29,24 @@ read <- function(file, ...) {
   read.csv(file.path(folder, file), ..., na.strings = "", encoding = "UTF-8", check.names = FALSE)
 }
 
-# A pair's agreement at each lag. `item` is the row of agreement.csv, which is in corpus order.
+# A pair's agreement, or a readout, at each lag. `item` is the row of its file, in corpus order.
 pair_at_lags <- function(pair, long) {
-  header <- unlist(read("agreement.csv", header = FALSE, nrows = 1, colClasses = "character"))[-1]
+  file <- if (pair %in% study$readouts) "readouts.csv" else "agreement.csv"
+  header <- if (file.exists(file.path(folder, file))) {
+    unlist(read(file, header = FALSE, nrows = 1, colClasses = "character"))[-1]
+  }
   column <- c(which(header == pair), which(header == paste0("'", pair)))[1]
   if (is.na(column)) {
     refuse(
       "This result has no pair or measure ", shown(pair), ". It has ",
-      shown(c(names_of(study$means), head(header, 6))), " and so on; the measures are ",
+      shown(c(names_of(study$means), head(header, 6), head(study$readouts, 6))), " and so on; the measures are ",
       shown(names_of(study$targets)), "."
     )
   }
   classes <- c("character", replace(rep("NULL", length(header)), column, "numeric"))
-  table <- read("agreement.csv", colClasses = classes, col.names = seq_along(classes))
+  table <- read(file, colClasses = classes, col.names = seq_along(classes))
   if (!identical(table[[1]][long$item], long[[study$id]])) {
-    refuse("agreement.csv no longer matches long.csv. Write both again with `horsa report`.")
+    refuse(file, " no longer matches long.csv. Write both again with `horsa report`.")
   }
   lapply(0:study$spillover, function(lag) table[[2]][long$item - lag])
 }
@@ -91,16 +96,17 @@ compare <- function(predictor, target, long) {
   say("\n== ", shown(predictor), " and ", shown(target$name), " ==")
   if (predictor %in% study$circular) refuse("It is made of reading times, so a test is circular.")
   if (predictor %in% study$picked) {
-    say("Warning: these data picked this pair. Unless you chose it beforehand, p is too small.")
+    say("Warning: these data picked this predictor. Unless you chose it beforehand, p is too small.")
   }
   mean <- match(predictor, names_of(study$means))
   lags <- if (is.na(mean)) pair_at_lags(predictor, long) else long[study$means[[mean]]$columns]
-  terms <- c("agreement", sprintf("agreement_lag%d", seq_len(study$spillover)))
+  if (!is.na(mean)) target$controls <- setdiff(target$controls, study$means[[mean]]$replaces)
+  terms <- c("predictor", sprintf("predictor_lag%d", seq_len(study$spillover)))
   terms <- tail(make.unique(c(names(long), terms), sep = "_"), length(terms))
   long[terms] <- lags
   data <- usable_rows(long, target, terms)
   if (min(vapply(data[c(target$column, terms)], distinct, 0)) < 2) {
-    refuse("The measure or the agreement does not vary in the ", nrow(data), " rows that are left.")
+    refuse("The measure or the predictor does not vary in the ", nrow(data), " rows that are left.")
   }
   data[terms] <- lapply(data[terms], function(values) as.vector(scale(values)))
 
@@ -142,7 +148,7 @@ report_convergence <- function(models) {
     } else {
       "passed lme4's check."
     }
-    say("Convergence ", name, " agreement: ", outcome)
+    say("Convergence ", name, " the predictor: ", outcome)
   }
   if (length(unlist(lapply(models, faults)))) {
     say("Warning: do not report this test as it is. See ?lme4::convergence, and try allFit().")
@@ -152,10 +158,10 @@ report_convergence <- function(models) {
 report <- function(models, terms) {
   estimates <- coef(summary(models$with))
   if (!all(terms %in% rownames(estimates)) || df.residual(models$with) < 1) {
-    refuse("The controls leave nothing of the agreement to test.")
+    refuse("The controls leave nothing of the predictor to test.")
   }
   if (inherits(models$with, "merMod")) print(VarCorr(models$with))
-  say("\nChange in the response for one SD of agreement (negative: lower agreement, higher value):")
+  say("\nChange in the response for one SD of the predictor:")
   print(signif(estimates[terms, 1:3, drop = FALSE], 4))
   fits <- lapply(models, logLik)
   table <- data.frame(
@@ -170,7 +176,7 @@ report <- function(models, terms) {
 }
 
 if (!length(study$targets)) refuse("This result has no reading measure. Name one with --target.")
-if (!length(study$means)) refuse("This result has no pair of layers. Add a layer or a model.")
+if (!length(study$means)) refuse("This result has no predictor. Add a layer or a model.")
 
 asked <- if (length(sourced)) character() else commandArgs(trailingOnly = TRUE)
 if (length(asked)) Encoding(asked)[validUTF8(asked)] <- "UTF-8"
