@@ -24,14 +24,10 @@ import horsa
 from horsa.corpus.words import describe_words
 from horsa.data.layers import Vectors
 from horsa.data.variables import ItemTable
-from horsa.encoders.checked import Request
-from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.checkpoint import find_checkpoint
-from horsa.encoders.transformer.open import open_predictor
 from horsa.inference import max_test as max_test_module
 from horsa.inference.correlation import estimate
-from horsa.inference.inputs import AGREEMENT, Inputs, fold_table, in_sds
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.inputs import Inputs, fold_table, in_sds
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.ranked import Ranked, ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test
@@ -68,9 +64,11 @@ class Real:
         items = corpus.items(unit)
         words = describe_words(items.words[["word", "sentence_id", "position", "passage"]])
         words["zipf"] = [zipf_frequency(word, "en") for word in words["word"]]
-        request = Request(label="S", items=items, options=EncodingOptions())
-        ask = open_predictor(find_checkpoint(surprisal, request.options), request)
-        bits = ask("surprisal").compute(Work())["surprisal"]
+        as_read = {
+            "context": items.context,
+            "word_boundary": result.provenance.features["surprisal"].word_boundary,
+        }
+        bits = horsa.score(corpus, {"S": surprisal}, **as_read)["S:surprisal"]
         layers = list(horsa.encode(corpus, model, unit=unit).values())
         return cls(result.inputs(), words.assign(surprisal=np.nan_to_num(bits)), layers[-2])
 

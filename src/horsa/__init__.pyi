@@ -20,5 +20,6 @@ from .study.results import Comparison as Comparison
 from .study.results import Result as Result
 from .study.results import load as load
 from .study.run import run as run
+from .study.score import score as score
 
 __version__: str

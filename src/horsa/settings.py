@@ -185,6 +185,13 @@ GROUPS: dict[str, type[Options]] = get_type_hints(Settings)
 #: Those of the other analyses.
 OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions,)
 
+#: A question's groups, and the defaults in which it differs from a run.
+SCORE_GROUPS = (
+    *(ReadoutOptions, ReadOptions, ItemOptions),
+    *(EncodingOptions, GeometryOptions, MachineOptions),
+)
+SCORE_DEFAULTS = {"unit": "word"}
+
 SETTINGS = tuple(one for group in (*GROUPS.values(), *OTHER_GROUPS) for one in group.declared())
 
 PATH_SETTINGS = tuple(setting.name for setting in SETTINGS if setting.path)

@@ -13,12 +13,9 @@ import transformers
 from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
 
 from horsa.corpus.corpus import Corpus
-from horsa.encoders.checked import Request
 from horsa.encoders.elmo.network import random_weights, read_architecture
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions, Model
-from horsa.encoders.transformer.checkpoint import find_checkpoint
-from horsa.encoders.transformer.open import open_predictor
 from horsa.runtime.work import Work
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -65,8 +62,7 @@ def opened(spec, corpus=None, *, distance=None, unit="sentence", context=None, *
 
 def asked(spec, items, readout="surprisal", **options):
     """Ask a model for one readout of words, and for no vectors."""
-    request = Request(label="M", items=items, options=EncodingOptions(**options))
-    return open_predictor(find_checkpoint(str(spec), request.options), request)(readout)
+    return open_model("M", spec, items, EncodingOptions(**options), vectors=False).ask(readout)
 
 
 def bits(readout, **work):

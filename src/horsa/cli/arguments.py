@@ -5,24 +5,39 @@ apart so that `--help` need not import what the commands do.
 """
 
 import argparse
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import horsa
+from horsa.corpus.options import ReadOptions
+from horsa.data.items import ItemOptions
+from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
-from horsa.options import Setting
-from horsa.settings import GROUPS, SETTINGS
+from horsa.features.options import FeatureOptions
+from horsa.inference.options import AnalysisOptions
+from horsa.options import Options, Setting, declared_in
+from horsa.runtime.work import MachineOptions
+from horsa.settings import (
+    GROUPS,
+    SCORE_DEFAULTS,
+    SCORE_GROUPS,
+    SETTINGS,
+    GeometryOptions,
+    ReadoutOptions,
+    SelectionOptions,
+)
 
-_TITLES = {
-    "reading": "reading the corpus",
-    "items": "sentences or words",
-    "encoding": "encoding",
-    "geometry": "comparing layers",
-    "features": "linguistic features",
-    "analysis": "statistics",
-    "selection": "adding and leaving out",
-    "machine": "where the work is done",
+_TITLES: dict[type[Options], str] = {
+    ReadoutOptions: "what the models give",
+    ReadOptions: "reading the corpus",
+    ItemOptions: "sentences or words",
+    EncodingOptions: "encoding",
+    GeometryOptions: "comparing layers",
+    FeatureOptions: "linguistic features",
+    AnalysisOptions: "statistics",
+    SelectionOptions: "adding and leaving out",
+    MachineOptions: "where the work is done",
 }
 
 _CORPUS = "A file, a folder of files, or the name of an open corpus"
@@ -56,7 +71,9 @@ class Command:
     #: Its own arguments, each with what argparse's `add_argument` takes.
     arguments: Mapping[str, Mapping[str, Any]]
     #: The groups of settings whose flags it has.
-    groups: tuple[str, ...] = ()
+    groups: Sequence[type[Options]] = ()
+    #: The defaults in which it differs from `run`.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     usage: str | None = None
     examples: str | None = None
 
@@ -105,9 +122,20 @@ COMMANDS = {
             "--out": _OUT,
             "--join-times": _JOIN_TIMES,
         },
-        groups=tuple(GROUPS),
+        groups=tuple(GROUPS.values()),
         usage="horsa run CORPUS [CORPUS ...] --model [LABEL=]SPEC [--model ...] --out DIR [flags]",
         examples=_RUN_EXAMPLES,
+    ),
+    "score": Command(
+        "Write each word's surprisal, or other readouts of a model, as a table.",
+        {
+            "corpus": {"metavar": "CORPUS", "help": f"{_CORPUS}. It needs no reading times."},
+            "--model": _MODEL,
+            "--out": {"metavar": "FILE", "required": True, "help": "A .csv or .parquet file."},
+        },
+        groups=SCORE_GROUPS,
+        defaults=SCORE_DEFAULTS,
+        usage="horsa score CORPUS --model [LABEL=]SPEC [--readout NAME] --out FILE [flags]",
     ),
     "compare": Command(
         "Pool the results of several corpora, and reach one conclusion.",
@@ -127,7 +155,7 @@ COMMANDS = {
     "inspect": Command(
         "Show what is understood of a corpus, without a model.",
         {"corpus": {"metavar": "CORPUS", "help": f"{_CORPUS}."}},
-        groups=("reading",),
+        groups=(ReadOptions,),
     ),
     "report": Command(
         "Write a stored result's report, figures and CSV files again.",
@@ -173,7 +201,7 @@ def make_parser() -> argparse.ArgumentParser:
             own.add_argument(argument, **how)
         for group in command.groups:
             section = own.add_argument_group(_TITLES[group])
-            for setting in GROUPS[group].declared():
+            for setting in declared_in([group], command.defaults):
                 section.add_argument(setting.flag, **_as_argument(setting))
     return parser
 

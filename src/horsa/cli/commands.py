@@ -28,6 +28,7 @@ from horsa.report.terminal import print_brief, print_in_full
 from horsa.report.text import terminal_text
 from horsa.report.views import Report
 from horsa.result.comparison import COMPARISON
+from horsa.result.conclusion.wording import shortened
 from horsa.result.folder import holding_result, kind_in
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
 from horsa.study.results import Comparison, Result
@@ -103,6 +104,19 @@ def _run_corpora(
     with showing_progress(err, quiet=arguments.quiet) as progress:
         comparison = run_each_and_pool(study, progress)
     _show(ComparisonReport(comparison), folder, arguments, out)
+
+
+def score(arguments: Namespace, out: Console, err: Console) -> None:
+    models, options = _models(arguments.model), given_options(arguments)
+    with showing_progress(err, quiet=arguments.quiet) as progress:
+        table = horsa.score(
+            arguments.corpus, models, out=arguments.out, progress=progress, **options
+        )
+    if arguments.json:
+        print_json({"out": arguments.out, "rows": len(table), "columns": list(table)})
+    else:
+        columns = shortened(", ".join(table), 1000)
+        print_facts(out, {"table": arguments.out, "rows": len(table), "columns": columns})
 
 
 def compare(arguments: Namespace, out: Console, err: Console) -> None:

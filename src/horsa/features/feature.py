@@ -212,7 +212,9 @@ def item_column(name: str, found: WordValues, items: Items, summary: str = "mean
     return FeatureColumn(tie_rounding(values), FeatureProvenance(**{**described, **found.details}))
 
 
-def summed_up(values: NDArray[np.float64], spans: Spans, summary: str = "mean") -> NDArray[np.float64]:
+def summed_up(
+    values: NDArray[np.float64], spans: Spans, summary: str = "mean"
+) -> NDArray[np.float64]:
     """Words without a value are left out."""
     sentences = (values[start:stop] for start, stop in spans.tolist())
     known = (words[~np.isnan(words)].tolist() for words in sentences)

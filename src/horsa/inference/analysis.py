@@ -121,7 +121,9 @@ def _correlations(inputs: Inputs, families: list[Family], length: Target | None)
         for pair in inputs.pairs.itertuples()
     }
     parts = (with_length(family, length) for family in families)
-    typed = [make_table("correlations", one.assign(kind=one["predictor"].map(kinds))) for one in parts]
+    typed = [
+        make_table("correlations", one.assign(kind=one["predictor"].map(kinds))) for one in parts
+    ]
     return pd.concat(typed, ignore_index=True)
 
 

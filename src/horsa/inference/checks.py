@@ -47,7 +47,9 @@ def held_out_gains(
     for (group, family), target in product(rows, targets):
         candidates = [predictor for predictor in family.predictors if predictor.name in group.names]
         given = gained_on(target, group.family, candidates)
-        if given and (gain := cross_validate(candidates, given, resampling, family.critical[target.name])):
+        if given and (
+            gain := cross_validate(candidates, given, resampling, family.critical[target.name])
+        ):
             gains[group.family, group.model, target.name] = gain
     return gains
 

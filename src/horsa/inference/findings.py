@@ -50,8 +50,17 @@ def find(
     """Yield the rows of `findings`. `targets` are the first of those that were tested on."""
     alpha = shared_alpha(inputs, targets)
     for column, group in product(judged(inputs, targets), inputs.groups):
-        target, test, family = targets[column], tested[group.family].test, tested[group.family].predictors
-        row: Row = {"target": target.name, "family": group.family, "model": group.model, "alpha": alpha}
+        target, test, family = (
+            targets[column],
+            tested[group.family].test,
+            tested[group.family].predictors,
+        )
+        row: Row = {
+            "target": target.name,
+            "family": group.family,
+            "model": group.model,
+            "alpha": alpha,
+        }
         own = np.flatnonzero([predictor.name in group.names for predictor in family])
         rho, p = test.scores.rho[own, column], test.p[own, column]
         passing = p < alpha

@@ -135,7 +135,9 @@ def _control_names(sample: Sample, options: AnalysisOptions) -> list[str]:
     return list(dict.fromkeys(lagged(name, lag) for name, lag in lags))
 
 
-def check_analysis(sample: Sample, options: AnalysisOptions, readouts: Collection[str] = ()) -> None:
+def check_analysis(
+    sample: Sample, options: AnalysisOptions, readouts: Collection[str] = ()
+) -> None:
     """Refuse columns that the items lack, or that cannot serve. `readouts` are no columns."""
     table, controls = sample.items.table, _control_names(sample, options)
     usable = [name for name in table if name not in sample.items.having("id")]

@@ -12,8 +12,10 @@ import pandas as pd
 
 from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.findings import HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
-from horsa.result.conclusion.run import findings_of
-from horsa.result.conclusion.statements import Conclusion
+from horsa.inference.options import AGREEMENT
+from horsa.report.pictures import Panel, Picture, Series
+from horsa.result.conclusion.findings import are_families, group_name
+from horsa.result.conclusion.run import findings_of, leading
 from horsa.result.conclusion.wording import (
     at_lag,
     level,
@@ -24,10 +26,10 @@ from horsa.result.targets import (
     control_labels,
     controls_of,
     describe_threshold,
+    family_rows,
     is_duration,
     main_targets,
     name_with_unit,
-    pair_rows,
     prose_name,
     threshold,
 )
@@ -116,9 +118,13 @@ def _picked(row: pd.Series, form: str) -> str:
     return "no pair" if pd.isna(pair) else at_lag(pair, row[_PREFIXES[form] + "lag"])
 
 
-def baseline_lines(result: RunRecord, target: str, model: str) -> Iterator[Line]:
-    rows = result.baselines
-    rows = rows[(rows["target"] == target) & (rows["model"] == model)]
+def _like(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
+    keys = ["target", "family", "model"]
+    return table[(table[keys] == row[keys]).all(axis=1)]
+
+
+def baseline_lines(result: RunRecord, finding: pd.Series) -> Iterator[Line]:
+    rows, target, model = _like(result.baselines, finding), finding["target"], group_name(finding)
     for kind, seeds in rows.groupby("baseline", sort=False):
         among = f", best of {len(seeds)} seeds" if len(seeds) > 1 else ""
         yield from best_of(result, target, f"{model}, {kind} baseline{among}", seeds)
@@ -135,27 +141,32 @@ def surprisal_lines(result: RunRecord, target: str) -> Iterator[Line]:
     yield Line(at_lag("Surprisal", row["lag"]), "for comparison", estimates)
 
 
-def effect_chart(result: RunRecord, conclusion: Conclusion) -> Chart | None:
+def effect_chart(result: RunRecord) -> Chart | None:
     """Show the leading finding before and after the controls, beside surprisal and baselines."""
-    lead = next((one for one in findings_of(result) if one.target == conclusion.target), None)
-    if lead is None or pd.isna(lead.link.rho):
+    found = findings_of(result)
+    if not found or pd.isna((lead := leading(result, found)).link.rho):
         return None
-    target, link = lead.target, lead.link
-    forms, rows = forms_of(result, target), pair_rows(result, target)
+    target, link, is_pair = lead.target, lead.link, lead.family == AGREEMENT
+    forms, rows = forms_of(result, target), family_rows(result, target, lead.family)
     own = rows[(rows["predictor"] == link.predictor) & (rows["lag"] == link.lag)].iloc[0]
     before = [correlation(result, own, form) for form in forms[:-1]]
-    strongest = "strongest pair" + " under control" * len(before)
+    kind = "strongest pair" if is_pair else "strongest"
+    strongest = kind + " under control" * len(before)
     strongest += "; provisional" * (lead.status == PROVISIONAL)
     lines = [Line(link.name, strongest, (*before, of_finding(lead.best)))]
     if before and (plain := strongest_row(rows, RAW)).name != own.name:
         estimates = tuple(correlation(result, plain, form) for form in forms)
         name = at_lag(plain["predictor"], plain["lag"])
-        lines.append(Line(name, "strongest pair without controls", estimates))
-    baselines = list(baseline_lines(result, target, lead.best["model"]))
-    lines += [*baselines, *surprisal_lines(result, target)]
+        lines.append(Line(name, f"{kind} without controls", estimates))
+    baselines = list(baseline_lines(result, lead.best))
+    others = [one for one in found if one.target == target and one is not lead and one.tested]
+    lines += [*baselines, *(_finding_line(result, one.best) for one in others)]
+    if all(one.family != POSITIVE_CONTROL for one in found):
+        lines += surprisal_lines(result, target)
 
     meaning = "longer reading" if is_duration(result, target) else "a higher value"
     notes = [f"For a pair, negative ρ means that lower agreement goes with {meaning}."]
+    notes *= any(one.family == AGREEMENT for one in found)
     if lead.tested:
         notes.append(
             f"A filled mark is significant: corrected p < {describe_threshold(result)}. "
@@ -164,9 +175,9 @@ def effect_chart(result: RunRecord, conclusion: Conclusion) -> Chart | None:
     if controls := control_labels(result, [target]):
         notes.append(f"Controls: {', '.join(controls)}.")
     if not baselines:
-        notes.append("No baseline was run for these layers.")
+        notes.append("No baseline was run.")
     return Chart(
-        f"Agreement and {name_with_unit(result, target)}",
+        f"{'Predictors of' if are_families(found) else 'Agreement and'} {name_with_unit(result, target)}",
         f"Spearman's ρ across {lead.best['n']:,} {result.unit}s",
         forms,
         drawable(lines),
@@ -189,6 +200,7 @@ _RIVALS = {
     "zscored": "Z-scored layers",
     "length_free": "Length-free layers",
 }
+_DELTA_LL = ["delta_ll", "delta_ll_ci_low", "delta_ll_ci_high"]
 _TRUE_GAIN = "A line is for the true gain, so a held-out value can lie below it (gains.csv"
 
 
@@ -206,25 +218,30 @@ def _of(table: pd.DataFrame, target: str) -> pd.DataFrame:
     return table[table["target"] == target]
 
 
+def _finding_line(result: RunRecord, row: pd.Series) -> Line:
+    rows = _of(result.correlations, row["target"])
+    own = rows[(rows["predictor"] == row["predictor"]) & (rows["lag"] == row["lag"])].iloc[0]
+    before = (correlation(result, own, form) for form in forms_of(result, row["target"])[:-1])
+    status = _STATUSES[row["status"]]
+    if row["status"] not in (HOLDS, PROVISIONAL) and pd.notna(row["bound"]):
+        status += f"; |ρ| at most {rounded_up(row['bound'])}"
+    label = f"{row['model']}: " * (row["family"] == AGREEMENT) + at_lag(
+        row["predictor"], row["lag"]
+    )
+    return Line(label, status, (*before, of_finding(row)))
+
+
 def _findings(result: RunRecord, target: str) -> Chart:
-    lines = []
-    forms, rows = forms_of(result, target), _of(result.correlations, target)
+    lines, forms = [], forms_of(result, target)
     for _, row in _of(result.findings, target).dropna(subset="predictor").iterrows():
-        own = rows[(rows["predictor"] == row["predictor"]) & (rows["lag"] == row["lag"])].iloc[0]
-        before = (correlation(result, own, form) for form in forms[:-1])
-        status = _STATUSES[row["status"]]
-        if row["status"] not in (HOLDS, PROVISIONAL) and pd.notna(row["bound"]):
-            status += f"; |ρ| at most {rounded_up(row['bound'])}"
-        label = f"{row['model']}: {at_lag(row['predictor'], row['lag'])}"
-        lines += [Line(label, status, (*before, of_finding(row)))]
-        lines += baseline_lines(result, target, row["model"])
+        lines += [_finding_line(result, row), *baseline_lines(result, row)]
     note = "A baseline has its own strongest pairs (findings.csv, baselines.csv)."
     return Chart("Each model's finding", _RHO, forms, drawable(lines), note)
 
 
 def _steps(result: RunRecord, target: str) -> Chart:
     """Follow the strongest pair without controls, and the strongest with them."""
-    steps, pairs = _of(result.control_steps, target), pair_rows(result, target)
+    steps, pairs = _of(result.control_steps, target), family_rows(result, target)
     paths = {}
     for form in forms_of(result, target) if len(pairs) and controls_of(result, target) else ():
         best = strongest_row(pairs, form)
@@ -262,7 +279,7 @@ def _rivals(result: RunRecord, target: str) -> Chart:
     for kind, rows in _of(result.rivals, target).groupby("kind", sort=False):
         lines += best_of(result, target, _RIVALS[str(kind)], rows)
     if lines:
-        lines[:0] = best_of(result, target, "Agreement", pair_rows(result, target))
+        lines[:0] = best_of(result, target, "Agreement", family_rows(result, target))
     note = (
         "The strongest predictor of each kind. If one layer alone does as well as agreement, "
         "the link needs no comparison of layers (rivals.csv)."
@@ -273,17 +290,36 @@ def _rivals(result: RunRecord, target: str) -> Chart:
 def _gainer(row: pd.Series) -> tuple[str, str]:
     if row["pair"] == POSITIVE_CONTROL:
         return "Surprisal", "over the other controls"
-    return row["model"], "" if row["pair"] == row["model"] else f"most often {row['pair']}"
+    return group_name(row), "" if row["pair"] == row["model"] else f"most often {row['pair']}"
+
+
+def _whole_gains(result: RunRecord, target: str) -> pd.DataFrame:
+    """Leave out the rows of a readout's single layers."""
+    rows = _of(result.gains, target)
+    return rows[~rows["model"].isin(result.readout_columns["name"])]
+
+
+def gains_by_layer(result: RunRecord) -> list[Picture]:
+    layers = result.readout_columns.rename(columns={"model": "label", "name": "model"})
+    rows, panels = result.gains.merge(layers.dropna(subset="layer"), on="model"), []
+    for (target, family), own in rows.groupby(["target", "family"], sort=False):
+        series = [
+            Series(str(label), one["layer"].to_numpy(int), *(1000 * one[_DELTA_LL].to_numpy().T))
+            for label, one in own.groupby("label", sort=False)
+        ]
+        title = f"{family}, {prose_name(result, target)}"
+        panels.append(Panel(title, "layer", f"ΔLL (nats per 1,000 {result.unit}s)", series))
+    caption = f"What each layer adds to the controls, on held-out {result.unit}s. {_TRUE_GAIN})."
+    return [Picture("gains-by-layer", "ΔLL by layer", caption, panels)] if panels else []
 
 
 def _gain_lines(result: RunRecord, target: str) -> Iterator[Line]:
-    baselines = _of(result.baselines, target)
-    for _, row in _of(result.gains, target).iterrows():
+    for _, row in _whole_gains(result, target).iterrows():
         yield Line(*_gainer(row), (estimate(row["gain"], row["ci_low"], row["ci_high"]),))
-        for _, own in baselines[baselines["model"] == row["model"]].iterrows():
+        for _, own in _like(result.baselines, row).iterrows():
             beats = "beats" if own["model_beats_baseline"] else "is not shown to beat"
             yield Line(
-                f"{own['model']}, {own['baseline']} baseline",
+                f"{group_name(own)}, {own['baseline']} baseline",
                 f"seed {own['seed']}; {own['model']} {beats} it",
                 (estimate(own["gain"], own["gain_ci_low"], own["gain_ci_high"]),),
             )
@@ -295,14 +331,13 @@ def _gains(result: RunRecord, target: str) -> Chart:
         f"{_TRUE_GAIN}, baselines.csv)."
     )
     lines = drawable(_gain_lines(result, target))
-    return Chart("What agreement adds", "gain in held-out R²", ("gain",), lines, note, digits=3)
+    return Chart("What a predictor adds", "gain in held-out R²", ("gain",), lines, note, digits=3)
 
 
 def _log_likelihoods(result: RunRecord, target: str) -> Chart:
-    columns = ["delta_ll", "delta_ll_ci_low", "delta_ll_ci_high"]
     lines = (
-        Line(*_gainer(row), (estimate(*(1000 * row[columns])),))
-        for _, row in _of(result.gains, target).iterrows()
+        Line(*_gainer(row), (estimate(*(1000 * row[_DELTA_LL])),))
+        for _, row in _whole_gains(result, target).iterrows()
     )
     return Chart(
         "Held-out log-likelihood",
@@ -319,7 +354,7 @@ def _ceiling(result: RunRecord, target: str) -> Chart:
     prefixes = ["partial_" * (form == CONTROLLED) for form in forms]
     for _, row in _of(result.ceilings, target).iterrows():
         ceilings = tuple(estimate(row[f"{prefix}ceiling"]) for prefix in prefixes)
-        found = (pair_rows(result, target)[f"{prefix}rho"].abs().max() for prefix in prefixes)
+        found = (family_rows(result, target)[f"{prefix}rho"].abs().max() for prefix in prefixes)
         lines += [
             Line("Ceiling", f"from {row['n_readers']:,} readers", ceilings),
             Line("Strongest pair", "", tuple(map(estimate, found))),

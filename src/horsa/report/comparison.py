@@ -1,6 +1,5 @@
 """The report of several corpora, pooled."""
 
-import base64
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from horsa.report import html
+from horsa.report.pictures import Picture
 from horsa.report.text import (
     NEEDS_BOOKTABS,
     latex_number,
@@ -24,16 +24,33 @@ from horsa.report.text import (
 from horsa.report.views import PAGE, File, Report
 from horsa.result.comparison import ComparisonRecord
 from horsa.result.conclusion.comparison import Pooled, conclude_comparison, shown_predictors
-from horsa.result.conclusion.wording import UNDEFINED, signed, signed_ends
+from horsa.result.conclusion.findings import subject_of
+from horsa.result.conclusion.wording import UNDEFINED, counted, listed, signed, signed_ends
 from horsa.result.folder import MEMBERS
 
 _POOLED_HEADINGS = ("common effect", "p (Holm)", "random effects")
 _CAPTION = (
-    "Partial Spearman's ρ, pooled over corpora. A pair is its model's strongest once pooled, which "
+    "Partial Spearman's ρ, pooled over corpora. A predictor is its model's strongest once pooled, which "
     "flatters it. The common effect's p and interval correct for that choice. The other intervals "
     "are 95% ones that do not."
 )
 _TRANSFER = "The pair that the other corpora choose, and its test on this one (transfer.csv)."
+_GAINS = "ΔLL is in nats per item. gains.csv has each corpus's values too."
+_POOLING = (
+    "Each corpus was analysed alone. Partial Spearman correlations were pooled on Fisher's z with "
+    "cluster-robust standard errors. The common effect weighted corpora by inverse variance, with an "
+    "allowance for estimated weights (Meier, 1953). Its variance included the covariance of corpora "
+    "that share texts or word types. Its tests had Holm's (1979) correction over all pooled "
+    "predictors and targets. Random effects were fitted by REML with PyMARE, with the intervals of "
+    "Hartung and Knapp (2001) widened by that covariance."
+)
+_REFERENCES = (
+    "Hartung, J., and Knapp, G. (2001). On tests of the overall treatment effect in meta-analysis "
+    "with normally distributed responses. Statistics in Medicine, 20(12).",
+    "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal "
+    "of Statistics, 6(2).",
+    "Meier, P. (1953). Variance of a weighted mean. Biometrics, 9(1).",
+)
 
 
 class ComparisonReport(Report):
@@ -88,8 +105,27 @@ class ComparisonReport(Report):
             wide=True,
         )
 
-    def json_tables(self) -> dict[str, pd.DataFrame]:
-        return self.record.tables()
+    def pictures(self) -> list[Picture]:
+        caption = "Each corpus's partial ρ, and the pooled ones. A larger square has more weight."
+        return [Picture("forest", "Forest plot", caption)] if self._shown else []
+
+    def tables(self) -> list[html.TextTable]:
+        gains = self.comparison.gains.dropna(subset="method")
+        return [
+            html.text_table("Findings", "As in findings.csv.", self.comparison.findings),
+            html.text_table("Held-out gains and slopes", _GAINS, gains.drop(columns="corpus")),
+            html.text_table("Transfer", _TRANSFER, self.comparison.transfer),
+        ]
+
+    def methods(self) -> str:
+        return self.about.outdated or " ".join(_methods(self.comparison))
+
+    def references(self) -> list[str]:
+        corpora = (member.citation for member in self.about.corpora.values())
+        return list(dict.fromkeys([*self.about.references, *filter(None, corpora), *_REFERENCES]))
+
+    def facts(self) -> dict[str, dict[str, str]]:
+        return {}
 
     def draw(self, folder: Path) -> None:
         from horsa.report.figures import write_forest  # Matplotlib is slow to import
@@ -113,23 +149,40 @@ class ComparisonReport(Report):
         return contents
 
     def page(self, figures: Path | None = None) -> str:
-        forest = (figures / "forest.png").read_bytes() if figures and self._shown else b""
-        tables = (
-            html.text_table("Findings", "As in findings.csv.", self.comparison.findings),
-            html.text_table("Transfer", _TRANSFER, self.comparison.transfer),
-        )
         return self.framed(
             "comparison.html",
-            about=self.about,
-            forest=base64.b64encode(forest).decode(),
+            figures,
             has_table=bool(self._blocks),
-            tables=[table for table in tables if table.rows],
             links={
                 name: _link(one.folder)
                 for name, one in self.about.corpora.items()
                 if one.folder and not one.replaced
             },
         )
+
+
+def _methods(comparison: ComparisonRecord) -> Iterator[str]:
+    about, families = comparison.provenance, comparison.findings["family"].unique()
+    sizes = (f"{name} ({counted(one.n_items, about.unit)})" for name, one in about.corpora.items())
+    yield f"We pooled {listed(sizes)} with horsa {about.horsa_version}."
+    targets = dict.fromkeys(one.label for one in about.targets.values())
+    yield f"We tested {listed(map(subject_of, families))} against {listed(targets)}."
+    if about.models:
+        yield f"The models were {listed(f'{spec} ({label})' for label, spec in about.models.items())}."
+    by_controls: dict[str, list[str]] = {}
+    for name, one in about.corpora.items():
+        by_controls.setdefault(listed(one.control_labels or ["nothing"]), []).append(name)
+    for controls, names in by_controls.items():
+        yield f"In {listed(names)} we controlled for {controls}."
+    yield _POOLING
+    yield (
+        "A link counted as negligible if two one-sided tests put every predictor below "
+        f"|ρ| = {about.equivalence}, after division by the noise ceiling where there was one."
+    )
+    if len(comparison.gains):
+        yield "Held-out ΔLL and slopes were pooled with weights by the corpora's numbers of items."
+    for kind in comparison.baselines["baseline"].unique():
+        yield f"The {kind} baseline was pooled in the same way."
 
 
 def _table_rows(row: Pooled, corpora: list[str]) -> Iterator[list[str]]:

@@ -17,7 +17,6 @@ from horsa.inference.targets import Total, total_of
 from horsa.report import grid
 from horsa.report.charts import check_charts, effect_chart
 from horsa.result import targets
-from horsa.result.conclusion.statements import Conclusion
 from horsa.result.run import RunRecord
 
 MOST_SENTENCES = 5000  # more points than this make a scatter plot slow, and no clearer
@@ -31,12 +30,12 @@ _BEFORE, _AFTER = 7, 3  # mostly what came before, which is all that a causal mo
 _LARGEST_LEVEL = np.iinfo(np.int16).max
 
 
-def page_data(result: RunRecord, conclusion: Conclusion) -> dict[str, Any]:
+def page_data(result: RunRecord) -> dict[str, Any]:
     """Return JSON values for the page: all the correlations, and the items that fit."""
     from matplotlib import colormaps
     from matplotlib.colors import to_hex
 
-    effect = effect_chart(result, conclusion)
+    effect = effect_chart(result)
     data: dict[str, Any] = {
         "corpus": result.provenance.corpus.name,
         "effect": effect and asdict(effect),

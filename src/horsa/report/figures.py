@@ -3,22 +3,25 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from horsa.errors import notify
 from horsa.inference.findings import ALPHA
 from horsa.inference.meta_analysis import estimate_of
-from horsa.report import plot
+from horsa.report import pictures, plot
 from horsa.report.grid import lags, pair_rows, strongest_lag
 from horsa.report.text import file_stems, printable
 from horsa.result.conclusion.comparison import Pooled
@@ -42,6 +45,8 @@ _LABEL_INCHES, _BAR_INCHES, _TITLE_INCHES = 0.46, 0.8, 0.45
 # Labels hold users' names, in which a dollar sign or an underscore is not mathematics.
 _FOREST_STYLE: dict[Any, Any] = {"text.parse_math": False, "axes.titley": None, "savefig.dpi": 200}
 _FOREST_COLUMNS, _LONGEST_LABEL, _POOLED_COLOR = 3, 24, "#1c5d99"
+
+_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
 
 Panel = Callable[..., object]
 
@@ -76,6 +81,8 @@ def _save(figure: Figure, stem: Path) -> None:
 def _figures(result: RunRecord) -> Iterator[tuple[str, list[Panel]]]:
     if len(result.rsm) > 1 and result.rsm.notna().any(axis=None):
         yield "rsm", [partial(plot.rsm, result)]
+    if result.pairs.empty:
+        return
     targets = [name for name in all_targets(result) if pair_rows(result, name)["rho"].notna().any()]
     if not targets:
         return
@@ -196,3 +203,44 @@ def _forest_panel(ax: Axes, row: Pooled, corpora: list[str], baselines: list[str
         corners = pooled[["ci_low", "rho", "ci_high", "rho"]].to_numpy(float)
         heights = [place, place - 0.3, place, place + 0.3]
         ax.fill(corners, heights, facecolor=fill, edgecolor=_POOLED_COLOR, linewidth=0.8)
+
+
+def write_pictures(shown: Sequence[pictures.Picture], folder: Path) -> None:
+    with _drawing(), matplotlib.style.context(_FOREST_STYLE):
+        for picture in shown:
+            columns = min(len(picture.panels), _FOREST_COLUMNS)
+            lines = math.ceil(len(picture.panels) / columns)
+            width = max(2.7, *(0.9 + 0.22 * len(panel.ticks) for panel in picture.panels))
+            figure = Figure(figsize=(max(columns * width, 4.4), lines * 2.7), layout="constrained")
+            for place, panel in enumerate(picture.panels, start=1):
+                _draw_panel(figure.add_subplot(lines, columns, place), panel)
+            _save(figure, folder / picture.name)
+
+
+def _draw_panel(ax: Axes, panel: pictures.Panel) -> None:
+    if panel.has_zero:
+        ax.axhline(0, color="0.6", linewidth=0.6)
+    if panel.band:
+        ax.axhspan(*panel.band[:2], color="0.85", linewidth=0, label=panel.band[2])
+    colors, with_ends = cycle(_COLORS), sum(one.low is not None for one in panel.series)
+    for number, series in enumerate(panel.series):
+        color = "0.55" if series.muted else next(colors)
+        # Intervals at one place stand side by side.
+        x = np.add(series.x, 0.2 * (number / (with_ends - 1) - 0.5) if with_ends > 1 else 0)
+        line = "none" if not series.joined else "--" if series.muted else "-"
+        style = {"color": color, "linestyle": line, "linewidth": 1, "markersize": 3}
+        ax.plot(x, series.y, marker="o", label=_label(series.label), **style)  # type: ignore[arg-type]
+        if series.low is not None and series.high is not None:
+            ax.vlines(x, series.low, series.high, color=color, linewidth=0.8)
+    if panel.ticks:
+        ax.set_xticks(range(len(panel.ticks)), map(_label, panel.ticks), rotation=45, ha="right")
+        ax.set_xlim(-0.6, len(panel.ticks) - 0.4)
+    elif all(np.issubdtype(np.asarray(one.x).dtype, np.integer) for one in panel.series):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_title(printable(shortened(panel.title, 2 * _LONGEST_LABEL)), fontsize="medium")
+    ax.set(xlabel=printable(panel.x_label), ylabel=printable(shortened(panel.y_label, 48)))
+    ax.spines[["top", "right"]].set_visible(False)
+    if len(panel.series) + bool(panel.band) > 1:
+        # Given as a list, a label that begins with an underscore is not left out.
+        named = [*ax.patches, *ax.lines[panel.has_zero :]]
+        ax.legend(named, [one.get_label() for one in named], frameon=False, fontsize="small")

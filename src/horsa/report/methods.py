@@ -1,19 +1,22 @@
 """A methods paragraph and its references, written from what the result says was done."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from horsa.corpus.words import has_context
 from horsa.encoders.checked import ModelProvenance
 from horsa.features.feature import FeatureProvenance
 from horsa.inference.findings import PROVISIONAL
+from horsa.inference.options import AGREEMENT
 from horsa.inference.resampling import FOLDS, REPEATS
 from horsa.report.grid import comparison_name
+from horsa.result.conclusion.findings import subject_of
 from horsa.result.conclusion.wording import (
     counted,
     listed,
 )
+from horsa.result.derived import LOG
 from horsa.result.run import RunRecord
 from horsa.result.targets import (
     control_labels,
@@ -135,9 +138,12 @@ def methods_paragraph(result: RunRecord) -> str:
     version = result.provenance.horsa_version
     sentences = [
         f"We used higher-order representational similarity analysis (Abdou et al., 2019), "
-        f"as implemented in horsa {version}.",
+        f"as implemented in horsa {version}."
+        if len(result.layers)
+        else f"We used horsa {version}.",
         *_corpus(result),
         *(_model(result, label, model) for label, model in result.provenance.models.items()),
+        *readout_sentences(result.provenance.readouts, result.unit),
         *_context(result),
         *_geometry(result),
         *_features(result),
@@ -151,9 +157,22 @@ def references(result: RunRecord) -> list[str]:
     cited = [about.corpus.citation, *(model.citation for model in about.models.values())]
     sources: list[Source] = [*about.models.values(), *about.features.values()]
     cited += [paper.reference for source in sources if (paper := paper_of(source))]
-    cited += [feature.citation for feature in about.features.values()]
+    readouts = (one for own in about.readouts.values() for one in own.values())
+    cited += [feature.citation for feature in (*about.features.values(), *readouts)]
     cited += [_BOUNDS] * ("Berger, 1982" in " ".join(_statistics(result)))
-    return list(dict.fromkeys([PAPER, *map(str, filter(None, cited))]))
+    return list(
+        dict.fromkeys([*[PAPER] * bool(len(result.layers)), *map(str, filter(None, cited))])
+    )
+
+
+def readout_sentences(
+    readouts: Mapping[str, Mapping[str, FeatureProvenance]], unit: str = "word"
+) -> Iterable[str]:
+    every = {name: one for own in readouts.values() for name, one in own.items()}
+    for name, one in every.items():
+        yield _described(f"A word's {subject_of(name)} was {one.definition}", _boundary(one)) + "."
+    if every and unit == "sentence":
+        yield "A sentence had the mean of its words' values."
 
 
 def _corpus(result: RunRecord) -> Iterable[str]:
@@ -228,14 +247,18 @@ def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
     if dtype := model.dtype:
         details.append(dtype)
     source = _described(model.spec or "supplied as arrays", details + _cuts(model))
-    if distance := model.compared_by or _DISTANCES.get(model.distance):
+    if layers and (distance := model.compared_by or _DISTANCES.get(model.distance)):
         source += f", compared by {distance}"
+    return f"Representation {label} was {source}.{model_credit(model)}"
+
+
+def model_credit(model: ModelProvenance) -> str:
     credit = f" The model is described in {model.citation.rstrip('.')}." if model.citation else ""
     if address := hub_address(model):
         paper = paper_of(model)
         described = f"is described by {paper.in_text}, and " if paper and not credit else ""
         credit += f" The model {described}is available at {address}."
-    return f"Representation {label} was {source}.{credit}"
+    return credit
 
 
 def _hub_credit(feature: FeatureProvenance) -> list[str]:
@@ -336,6 +359,10 @@ def _statistics(result: RunRecord) -> Iterable[str]:
         yield f"We kept {counted(left_out, 'sentence')} in the RDMs but out of the correlations."
     if left_out_words := [f"{n:,} {why}" for why, n in analysis.left_out.items() if n]:
         yield f"Some words were in the RDMs but not in the statistics: {listed(left_out_words)}."
+    if (families := list(result.findings["family"].unique())) not in ([], [AGREEMENT]):
+        yield f"We tested {listed(map(subject_of, families))}, each as one family of predictors."
+    if any(name.startswith(LOG) for name in result.provenance.derived):
+        yield "A log time was the mean of the readers' log times, without skips."
     if analysis.spillover:
         yield f"For spillover, each predictor was tested at lags 0 to {analysis.spillover}."
     yield (
@@ -381,7 +408,7 @@ def _statistics(result: RunRecord) -> Iterable[str]:
         likelihood = ", and Gaussian log-likelihood" * bool(result.gains["delta_ll"].count())
         yield (
             f"Gains in prediction (held-out R² of ranks{likelihood}) came from "
-            f"{FOLDS}-fold cross-validation, repeated {REPEATS} times, with any pair chosen in the "
+            f"{FOLDS}-fold cross-validation, repeated {REPEATS} times, with any pair or layer chosen in the "
             "training folds."
         )
     if not result.ceilings.empty:

@@ -18,7 +18,9 @@ _PLACEHOLDER = "study <- list()"
 
 def mixed_model_files(result: RunRecord) -> Iterator[File]:
     inputs = result.inputs()
-    long = long_table(inputs, result.provenance.analysis, picked_columns(result), own=result.own_columns)
+    long = long_table(
+        inputs, result.provenance.analysis, picked_columns(result), own=result.own_columns
+    )
     table = long.table.astype(_compact_types(long, inputs))
     yield File("long.csv", "A row for each reader and analysed item, for mixed models", table)
     script = asset("lmer.R").replace(_PLACEHOLDER, f"study <- {_study(result, inputs, long)}")

@@ -10,10 +10,12 @@ from markupsafe import Markup
 from rich.console import RenderableType
 
 from horsa.report import html
+from horsa.report.charts import gains_by_layer
 from horsa.report.explorer import page_data, to_script
 from horsa.report.grid import comparison_name
 from horsa.report.methods import methods_paragraph, references
 from horsa.report.mixed_models import mixed_model_files
+from horsa.report.pictures import Picture
 from horsa.report.table1 import Layout, lay_out, table1, table1_latex, table1_terminal
 from horsa.report.views import File, Report
 from horsa.result.conclusion.run import conclude_run
@@ -71,6 +73,28 @@ class RunReport(Report):
         from horsa.report.figures import write_figures  # Matplotlib is slow to import
 
         write_figures(self.result, folder)
+        super().draw(folder)
+
+    def pictures(self) -> list[Picture]:
+        return gains_by_layer(self.result)
+
+    def methods(self) -> str:
+        return methods_paragraph(self.result)
+
+    def references(self) -> list[str]:
+        return references(self.result)
+
+    def facts(self) -> dict[str, dict[str, str]]:
+        about = self.result.provenance
+        groups = {
+            "Corpus": about.corpus.model_dump(include={"columns", "files"}),
+            **{
+                f"Feature {k}": v.model_dump(exclude_defaults=True)
+                for k, v in about.features.items()
+            },
+        }
+        own = {title: facts for title, values in groups.items() if (facts := html.facts(values))}
+        return own | super().facts()
 
     def files(self) -> Iterator[File]:
         result = self.result
@@ -84,7 +108,7 @@ class RunReport(Report):
         yield from mixed_model_files(result)
 
     def page(self, figures: Path | None = None) -> str:
-        result, data = self.result, page_data(self.result, self.conclusion)
+        result, data = self.result, page_data(self.result)
         anova_note = (
             "Type II sums of squares of the pairs' raw ρ; n_omitted counts the pairs in no group. "
             "Pairs share layers, so they are not independent, and these p-values are descriptive "
@@ -92,9 +116,9 @@ class RunReport(Report):
         )
         return self.framed(
             "run.html",
+            figures,
             SCRIPTS,
             result=result,
-            about=result.provenance,
             data=data,
             data_script=Markup(to_script(data)),
             models=_model_names(result),
@@ -104,9 +128,6 @@ class RunReport(Report):
             anova=html.text_table("ANOVA by group and adjacency", anova_note, result.anova),
             corpus_facts=corpus_facts(result),
             columns=_column_summary(result),
-            methods=methods_paragraph(result),
-            references=references(result),
-            provenance=_provenance(result),
         )
 
 
@@ -162,16 +183,3 @@ def _column_summary(result: RunRecord) -> html.TextTable:
         }
     )
     return html.text_table(f"Per-{result.unit} values", "", summary.reset_index(names="column"))
-
-
-def _provenance(result: RunRecord) -> dict[str, dict[str, str]]:
-    """Return what it takes to repeat the study, under headings."""
-    about = result.provenance
-    groups = {
-        "Corpus": about.corpus.model_dump(include={"columns", "files"}),
-        **{f"Model {k}": v.model_dump(exclude_defaults=True) for k, v in about.models.items()},
-        **{f"Feature {k}": v.model_dump(exclude_defaults=True) for k, v in about.features.items()},
-        "Settings": about.settings,
-        "Software": about.software,
-    }
-    return {title: facts for title, values in groups.items() if (facts := html.facts(values))}

@@ -11,6 +11,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from horsa.inference.tables import PAIR_KINDS
 from horsa.report.text import (
     NEEDS_BOOKTABS,
     latex_number,
@@ -30,12 +31,12 @@ from horsa.result.targets import (
     controls_of,
     describe_controls,
     describe_threshold,
+    family_rows,
     first_defined,
     is_duration,
     length_of,
     main_targets,
     name_with_unit,
-    pair_rows,
     prose_name,
     split_form,
     targets_in_twos,
@@ -53,7 +54,7 @@ _STRONGEST = "Strongest"
 _UNDER_CONTROL = "Strongest under control"
 _NOTHING_TO_SHOW = "Table 1 is empty: this result has no pair of layers or feature to correlate."
 _MARKS = {"p_bonferroni": ("*", "Bonferroni"), "p_maxstat": ("†", "max-statistic permutation")}
-_PANEL_TITLES = {"per word": "Per word", "summed": "Summed over the sentence"}
+_PANEL_TITLES = {"per word": "Per word", "summed": "Summed (controlled: per word)"}
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,11 @@ def _choose_blocks(result: RunRecord, targets: list[str]) -> Iterator[tuple[str,
         yield _UNDER_CONTROL, _under_control(result, targets)
     else:
         shown = {key for _, keys in blocks for key in keys}
-        yield "Pairs of the findings", [k for k in _of_findings(result, targets) if k not in shown]
-    yield "Features", [(name, 0) for name in result.provenance.features]
+        picked = [k for k in _of_findings(result, targets) if k[0] in set(result.pairs["pair"])]
+        yield "Pairs of the findings", [key for key in picked if key not in shown]
+    others = [k for k in _of_findings(result, targets) if k[0] not in set(result.pairs["pair"])]
+    yield "Other predictors, strongest under control", others
+    yield "Features", [(n, 0) for n in result.provenance.features if (n, 0) not in others]
 
 
 def _of_findings(result: RunRecord, targets: list[str]) -> list[Key]:
@@ -145,7 +149,7 @@ def _of_findings(result: RunRecord, targets: list[str]) -> list[Key]:
 
 def _under_control(result: RunRecord, targets: list[str]) -> list[Key]:
     """Take the strongest pairs over a panel's targets, and the pair of every finding."""
-    rows = pd.concat(pair_rows(result, name) for name in targets).dropna(subset="partial_rho")
+    rows = pd.concat(family_rows(result, name) for name in targets).dropna(subset="partial_rho")
     ranked = rows.sort_values("partial_rho", key=abs, ascending=False, kind="stable")
     keys = list(dict.fromkeys(zip(ranked["predictor"], ranked["lag"], strict=True)))
     wanted = {*keys[:_ROWS_PER_BLOCK], *_of_findings(result, targets)}
@@ -229,7 +233,7 @@ def _cell(values: pd.Series, prefix: str, alpha: float) -> Cell:
 def _notes(result: RunRecord, rows: pd.DataFrame, panels: list[Panel]) -> tuple[str, ...]:
     targets = main_targets(result)
     notes = []
-    if (rows["kind"] != "feature").any():
+    if rows["kind"].isin(PAIR_KINDS).any():
         sign = "a higher value of the target"
         if all(is_duration(result, target) for target in targets):
             sign = "longer reading, as the hypothesis predicts"
@@ -238,8 +242,10 @@ def _notes(result: RunRecord, rows: pd.DataFrame, panels: list[Panel]) -> tuple[
         )
     if rows["lag"].any():
         notes.append("At lag k, the predictor is that of the word k words before the one read.")
-    if (rows["kind"] == "feature").any():
-        notes.append("For a feature, positive ρ: the feature and the target rise together.")
+    if not rows["kind"].isin(PAIR_KINDS).all():
+        notes.append("For any other predictor, positive ρ: it and the target rise together.")
+    if set(result.provenance.analysis.divided) & set(targets):
+        notes.append("Under control a sum is taken per word, so those values are not of sums.")
     notes.append(
         f"Length: ρ with the {prose_name(result, length_of(result))}. "
         f"{describe_controls(result, targets)}"

@@ -1,5 +1,6 @@
 """What the reports of all analyses share: the conclusion as text, the page, and the folder."""
 
+import base64
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -9,9 +10,12 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 from rich.console import RenderableType
+from rich.table import Table
 
 from horsa.report import html
+from horsa.report.pictures import Picture
 from horsa.report.spreadsheet import write_csv
+from horsa.report.text import terminal_text
 from horsa.result.conclusion.statements import Conclusion, SmallTable, by_topic
 from horsa.result.record import Record
 
@@ -37,32 +41,66 @@ class File:
 class Report(ABC):
     """An analysis's record, for people. A subclass says only what there is to show."""
 
+    #: The address of the page of a comparison that this is part of.
+    part_of: str | None = None
+
     def __init__(self, record: Record, title: str, conclusion: Conclusion) -> None:
         self.record, self.title, self.conclusion = record, title, conclusion
 
     @abstractmethod
+    def methods(self) -> str:
+        """Return a paragraph for a paper."""
+
+    @abstractmethod
+    def references(self) -> list[str]:
+        """List what that paragraph cites."""
+
+    def facts(self) -> dict[str, dict[str, str]]:
+        """Return what it takes to repeat the study, under headings."""
+        manifest = self.record.manifest
+        groups = {f"Model {label}": model for label, model in manifest["models"].items()}
+        groups |= {"Settings": manifest["settings"], "Software": manifest["software"]}
+        return {title: facts for title, values in groups.items() if (facts := html.facts(values))}
+
+    def pictures(self) -> list[Picture]:
+        """List the figures that the page shows as images."""
+        return []
+
+    def tables(self) -> list[html.TextTable]:
+        """List the tables that the page shows as they are, the main one first."""
+        return []
+
     def terminal_table(self) -> RenderableType | None:
         """Return the main table, for `--verbose`."""
+        for shown in self.tables()[:1]:
+            table = Table(*map(terminal_text, shown.columns), box=None, pad_edge=False)
+            for row in shown.rows:
+                table.add_row(*map(terminal_text, row))
+            return table
+        return None
 
-    @abstractmethod
     def html_table(self) -> Markup:
-        """Return the main table, for a page or a notebook."""
+        """Return the main table, for a notebook."""
+        return Markup().join(html.part("text_table", one) for one in self.tables()[:1])
 
-    @abstractmethod
     def json_tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that `--json` prints."""
+        declared = self.record.declared()
+        return {name: one for name, one in self.record.tables().items() if declared[name].csv}
 
-    @abstractmethod
     def draw(self, folder: Path) -> None:
         """Save the figures. The folder is made only if there is one."""
+        from horsa.report.figures import write_pictures  # Matplotlib is slow to import
 
-    @abstractmethod
+        write_pictures([one for one in self.pictures() if one.panels], folder)
+
     def page(self, figures: Path | None = None) -> str:
-        """Return report.html, which may show an image from the folder of figures."""
+        """Return report.html, which shows the pictures that are in the folder of figures."""
+        return self.framed("frame.html", figures)
 
-    @abstractmethod
     def files(self) -> Iterator[File]:
         """Yield the folder's files but for the page, the figures and the declared tables."""
+        yield from ()
 
     def other_contents(self) -> dict[str, str]:
         """Describe what the folder holds that the report does not write."""
@@ -80,9 +118,27 @@ class Report(ABC):
         """Return the conclusion and the main table without scripts, which notebooks do not run."""
         return html.render("notebook.html", report=self)
 
-    def framed(self, template: str, scripts: Sequence[str] = (), **values: Any) -> str:
-        """Fill a template that extends frame.html. The page holds all it needs, to work offline."""
-        return html.render(template, report=self, scripts=list(map(html.asset, scripts)), **values)
+    def framed(
+        self, template: str, figures: Path | None, scripts: Sequence[str] = (), **values: Any
+    ) -> str:
+        """Fill frame.html, or one that extends it. The page holds all it needs, to work offline."""
+        images = [
+            (
+                picture,
+                {kind: _encoded(figures / f"{picture.name}.{kind}") for kind in ("png", "pdf")},
+            )
+            for picture in self.pictures()
+            if figures
+        ]
+        return html.render(
+            template,
+            report=self,
+            about=self.record.manifest,
+            images=images,
+            has_charts=bool(scripts),
+            scripts=list(map(html.asset, [*scripts, "copy.js"])),
+            **values,
+        )
 
     def as_json(self, folder: Path) -> dict[str, Any]:
         found = self.conclusion
@@ -102,7 +158,9 @@ class Report(ABC):
         _write_text(self.page(figures), folder / PAGE)
         if figures.exists():
             contents["figures/"] = "The figures, as PDF and PNG"
-        for file in (*self._declared_tables(), *self.files()):
+        methods = "\n\n".join([self.methods(), *self.references()]) + "\n"
+        written = File("methods.txt", "A methods paragraph, with its references", methods)
+        for file in (*self._declared_tables(), *self.files(), written):
             if len(file.content):
                 write = _write_text if isinstance(file.content, str) else write_csv
                 write(file.content, folder / file.name)
@@ -116,6 +174,10 @@ class Report(ABC):
         for name, declared in self.record.declared().items():
             if declared.csv and len(getattr(self.record, name).columns) > 1:  # more than ids
                 yield File(f"{name}.csv", declared.about, self.record.for_people(name))
+
+
+def _encoded(path: Path) -> str:
+    return base64.b64encode(path.read_bytes()).decode() if path.exists() else ""
 
 
 def _write_text(text: str, path: Path) -> None:

@@ -21,7 +21,9 @@ def described(name: str, variables: dict[str, Variable]) -> Variable:
         return Variable(role="control", label="skipping rate", of_reading=True)
     base = variables[name.removeprefix(LOG)]
     label, unit = f"log {'summed ' * (base.form == 'sum')}{base.label}", f"log {base.unit}"
-    return Variable(role="control", label=label, unit=unit * bool(base.unit), duration=base.duration)
+    return Variable(
+        role="control", label=label, unit=unit * bool(base.unit), duration=base.duration
+    )
 
 
 def single_values(
@@ -42,7 +44,9 @@ def single_values(
         return words, words["skipped"].astype(float).where(is_known)
     base = name.removeprefix(LOG)
     if base not in (numbers := items.select_dtypes("number").columns):
-        raise InputError(f"--target names {name!r}, but the numeric columns are {some_of(numbers, 40)}.")
+        raise InputError(
+            f"--target names {name!r}, but the numeric columns are {some_of(numbers, 40)}."
+        )
     table = next(one for one in (words, readings, items) if len(one) and base in one)
     if (table[base] < 0).any():
         raise InputError(f"--target names {name!r}, but {base} has negative values.")

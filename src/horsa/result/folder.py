@@ -46,6 +46,13 @@ def kind_in(folder: Path) -> str | None:
     return str(manifest.get("kind", RESULT))
 
 
+def is_member(folder: Path) -> bool:
+    """Tell whether a result lies in a comparison's folder, or in one that is about to be."""
+    parent = folder.absolute().parent
+    kind = kind_in(parent.parent) if parent.name == MEMBERS else RESULT
+    return kind == "comparison" or (kind is None and _contents(parent.parent) == [MEMBERS])
+
+
 def own_files(folder: Path) -> list[Path]:
     """Return the files that the result in a folder says it wrote, as far as they lie inside it."""
     manifest = read_manifest(folder) or {}

@@ -62,7 +62,7 @@ def long_table(
 
     `own` names the user's columns, which come along whether or not they were analysed.
     """
-    tables = {name: inputs.agreement for name in inputs.pairs["pair"]}
+    tables = dict.fromkeys(inputs.pairs["pair"], inputs.agreement)
     tables |= dict.fromkeys(inputs.readout_columns.get("name", ()), inputs.readouts)
     if unknown := [pair for pair in pairs if pair not in tables]:
         known = f"Choose from {some_of(tables, 12)}" if tables else ""

@@ -131,10 +131,14 @@ class Observations:
     def with_targets(self, names: Sequence[str] | None) -> Self:
         """Work out the targets that are no column: a mean over readers, and then over words."""
         table = self.items.drop(columns=list(self.derived))
-        made = [name for name in dict.fromkeys(names or ()) if name not in table and is_derived(name)]
+        made = [
+            name for name in dict.fromkeys(names or ()) if name not in table and is_derived(name)
+        ]
         for name in made:
             rows, values = single_values(name, self.word_readings, self.readings, table)
-            values = values.mask(rows["reader"].isin(self._left_out)) if "reader" in rows else values
+            values = (
+                values.mask(rows["reader"].isin(self._left_out)) if "reader" in rows else values
+            )
             keys = [rows[key] for key in ("sentence_id", "position") if key in rows]
             means = values.groupby(keys, observed=True).mean()
             if self.unit == "word":

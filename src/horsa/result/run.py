@@ -114,7 +114,9 @@ class RunRecord(Record):
     word_readings: pd.DataFrame = table("Each reader's times for each word", csv=False)
 
     readouts: pd.DataFrame = table("What the models say of each item")
-    readout_columns: pd.DataFrame = table("What describes each of those", READOUT_COLUMNS, csv=False)
+    readout_columns: pd.DataFrame = table(
+        "What describes each of those", READOUT_COLUMNS, csv=False
+    )
     baseline_readouts: pd.DataFrame = table("The same under each baseline", csv=False)
 
     layers: pd.DataFrame = table("What describes each layer", csv=False)

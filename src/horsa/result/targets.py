@@ -7,6 +7,7 @@ import pandas as pd
 
 from horsa.data.variables import LENGTH
 from horsa.inference.findings import ALPHA
+from horsa.inference.options import AGREEMENT
 from horsa.inference.sample import lagged
 from horsa.result.run import RunRecord
 
@@ -125,11 +126,17 @@ def threshold(result: RunRecord) -> float:
     return float(next(iter(result.findings["alpha"].dropna()), ALPHA))
 
 
+def sharing_alpha(result: RunRecord) -> str:
+    """Say what 0.05 is divided among, as in "2 measures and 3 families"; empty if nothing."""
+    families = max(result.findings["family"].nunique(), 1)
+    counts = {"measures": round(ALPHA / threshold(result) / families), "families": families}
+    return " and ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
+
+
 def describe_threshold(result: RunRecord) -> str:
     """Write the threshold with its reason, as in "0.025 (0.05 divided among 2 measures)"."""
-    alpha = threshold(result)
-    shared = f" ({ALPHA} divided among {round(ALPHA / alpha)} measures)" if alpha < ALPHA else ""
-    return f"{alpha:.3g}{shared}"
+    among = sharing_alpha(result)
+    return f"{threshold(result):.3g}" + f" ({ALPHA} divided among {among})" * bool(among)
 
 
 def reading_layers(result: RunRecord) -> list[str]:
@@ -148,6 +155,13 @@ def judged_pairs(result: RunRecord) -> list[str]:
     )
 
 
-def pair_rows(result: RunRecord, target: str) -> pd.DataFrame:
+def judged_names(result: RunRecord, family: str = AGREEMENT) -> list[str]:
+    if family == AGREEMENT:
+        return judged_pairs(result)
+    return [name for group in result.groups if group.family == family for name in group.names]
+
+
+def family_rows(result: RunRecord, target: str, family: str = AGREEMENT) -> pd.DataFrame:
+    """Return a target's rows of `correlations` for the pairs, or for another family."""
     rows = result.correlations
-    return rows[(rows["target"] == target) & rows["predictor"].isin(judged_pairs(result))]
+    return rows[(rows["target"] == target) & rows["predictor"].isin(judged_names(result, family))]

@@ -69,7 +69,12 @@ def check_budget(
         )
     if settings.machine.cache:
         _check_disk(4 * n * encoded_width * encodings + 28 * n * n_pairs * passes)
-    if len(layers) and geometry.sample is None and settings.machine.scheduler is None and n > 2 * _OFFERED_SAMPLE:
+    if (
+        len(layers)
+        and geometry.sample is None
+        and settings.machine.scheduler is None
+        and n > 2 * _OFFERED_SAMPLE
+    ):
         seconds = passes * agreement_seconds(n, layers["width"].tolist(), n_pairs) / threads
         if seconds > _LONG_SECONDS:
             notify(

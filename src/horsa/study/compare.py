@@ -19,7 +19,16 @@ from horsa.inference.dependence import Errors, dependence
 from horsa.inference.findings import HOLDS, PROVISIONAL, Row, lacking_guards
 from horsa.inference.gain import cross_validate, slope
 from horsa.inference.inputs import Group, Inputs, group_names, mean_name
-from horsa.inference.meta_analysis import COLUMN, FEATURE, MEAN, PAIR, Evidence, pool_gains, synthesize, typed
+from horsa.inference.meta_analysis import (
+    COLUMN,
+    FEATURE,
+    MEAN,
+    PAIR,
+    Evidence,
+    pool_gains,
+    synthesize,
+    typed,
+)
 from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.pooling import effects
 from horsa.inference.ranked import Predictor, Predictors
@@ -134,7 +143,9 @@ def pool_results(
         equivalence=float(equivalence),
         untrainable=list(evidence.effects.loc[evidence.effects["untrainable"], "model"].unique()),
         sharing_texts=_sharing_texts(evidence),
-        references=list(dict.fromkeys(cited for one in results.values() for cited in references(one))),
+        references=list(
+            dict.fromkeys(cited for one in results.values() for cited in references(one))
+        ),
         notices=notices,
     )
     return Comparison(manifest=manifest.model_dump(), results=dict(results), **tables)
@@ -324,7 +335,9 @@ class _Corpus:
             measure=measures,
             ceiling=measures.map(_ceilings(self.result)),
             untrainable=table["predictor"].isin(untrainable),
-            lacks=[lacks.get(tuple(key), []) for key in table[["target", "family", "model"]].to_numpy()],
+            lacks=[
+                lacks.get(tuple(key), []) for key in table[["target", "family", "model"]].to_numpy()
+            ],
         )
         return table, errors
 

@@ -84,7 +84,9 @@ def encode(
         For anything wrong with the corpus, the model or a setting.
     """
     given, client = split_client(settings)
-    chosen, _, reading = settings_of(given, ReadOptions, ItemOptions, EncodingOptions, MachineOptions)
+    chosen, _, reading = settings_of(
+        given, ReadOptions, ItemOptions, EncodingOptions, MachineOptions
+    )
     options, where = chosen.encoding, chosen.machine
     corpus = as_corpus(corpus, reading)
     if label is None:

@@ -279,7 +279,9 @@ def _check_common(designs: Mapping[str, Design], join_times: bool) -> None:
             + remedy
         )
     sides = {name: d.judged_pairs()[["name_a", "name_b"]].to_numpy() for name, d in designs.items()}
-    if not _any_shared({n: [*map(frozenset, sides[n]), *d.other_families] for n, d in designs.items()}):
+    if not _any_shared(
+        {n: [*map(frozenset, sides[n]), *d.other_families] for n, d in designs.items()}
+    ):
         pairs = {n: [*d.judged_pairs()["pair"], *d.other_families] for n, d in designs.items()}
         raise InputError(
             f"No two corpora share a pair of layers or another predictor ({_each(pairs)}). Models are matched by their "

@@ -99,6 +99,10 @@ class Readouts:
     ) -> Iterator[tuple[str, np.ndarray]]:
         for (label, _), readout in asked.items():
             spans = readout.items.spans
-            for column, words in self.of_words(readout, work.named(f"Scoring {label}{remark}")).items():
-                values = words[spans[:, 0]] if self.items.unit == "word" else summed_up(words, spans)
+            for column, words in self.of_words(
+                readout, work.named(f"Scoring {label}{remark}")
+            ).items():
+                values = (
+                    words[spans[:, 0]] if self.items.unit == "word" else summed_up(words, spans)
+                )
                 yield f"{label}:{column}", tie_rounding(values)

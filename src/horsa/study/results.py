@@ -14,9 +14,10 @@ from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.io.table import Hints
 from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
+from horsa.report.views import PAGE
 from horsa.result.comparison import COMPARISON, ComparisonRecord, Member
 from horsa.result.disagreements import disagreements, pairs_between
-from horsa.result.folder import kind_in
+from horsa.result.folder import is_member, kind_in
 from horsa.result.long import long_table, picked_columns
 from horsa.result.record import stamp
 from horsa.result.run import RunRecord
@@ -121,8 +122,14 @@ class Result(RunRecord):
         if "covariates" in options:
             hints = Hints.of({"options": stored, "counts": self.provenance.corpus.counts})
             observations = observations.with_covariates(covariates, hints)
-        observations = observations.with_exclusions(settings).with_targets(settings.analysis.targets)
-        made = {*self.readout_columns["readout"], *observations.items, *[AGREEMENT] * len(self.layers)}
+        observations = observations.with_exclusions(settings).with_targets(
+            settings.analysis.targets
+        )
+        made = {
+            *self.readout_columns["readout"],
+            *observations.items,
+            *[AGREEMENT] * len(self.layers),
+        }
         for name in settings.analysis.predictors:
             if name in (AGREEMENT, *WORD_READOUTS) and name not in made:
                 raise InputError(
@@ -184,7 +191,10 @@ class Result(RunRecord):
         """
         named = [pairs] if isinstance(pairs, str) else list(pairs)
         return long_table(
-            self.inputs(), self.provenance.analysis, [*picked_columns(self), *named], own=self.own_columns
+            self.inputs(),
+            self.provenance.analysis,
+            [*picked_columns(self), *named],
+            own=self.own_columns,
         ).table
 
     @takes_settings()
@@ -200,7 +210,9 @@ class Result(RunRecord):
         """
 
         def write_rest(draft: Path) -> None:
-            RunReport(self).write(draft)
+            report = RunReport(self)
+            report.part_of = f"../../{PAGE}" if is_member(draft.parent) else None
+            report.write(draft)
             study = study_text(self.provenance, self.sentences.columns)
             (draft / "study.toml").write_text(study, encoding="utf-8")
 

@@ -135,7 +135,9 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
         if SURPRISAL in names and not any(model.ask for model in models):
             names.remove(SURPRISAL)  # the control is tested instead
             observations.check(settings, corpus.measures, to_come, names)
-        readouts = Readouts.ask(items, models, names, settings.baseline_runs, with_agreement=compares)
+        readouts = Readouts.ask(
+            items, models, names, settings.baseline_runs, with_agreement=compares
+        )
         layers = layer_table(compared := models if compares else [])
         pairs = pair_table(layers, settings.geometry.pairs)
         second_order = LayerAnalysis(items, compared, layers, pairs, settings)
@@ -163,7 +165,9 @@ def _of_models(
     readouts = [name for name in predictors if name in (AGREEMENT, *WORD_READOUTS)]
     if not models:
         return [name for name in readouts if name == AGREEMENT or name not in (SURPRISAL, *columns)]
-    if both := [name for name in readouts if name in columns and name not in (SURPRISAL, AGREEMENT)]:
+    if both := [
+        name for name in readouts if name in columns and name not in (SURPRISAL, AGREEMENT)
+    ]:
         raise InputError(
             f"--predictor names {both[0]}, which is both a column and a readout of the models. "
             "Rename the column."
@@ -182,7 +186,9 @@ def finish_study(checked: CheckedStudy, progress: Progress) -> Result:
         # A feature may have been left out.
         so_far = _observed(checked, features)
         readouts, asked = checked.readouts, checked.readouts.columns
-        so_far.check(settings, checked.corpus.measures, _to_read(checked.surprisal), set(asked["readout"]))
+        so_far.check(
+            settings, checked.corpus.measures, _to_read(checked.surprisal), set(asked["readout"])
+        )
         predictors = checked.second_order.tables(work) | {
             "readouts": readouts.table(work),
             "readout_columns": asked,

@@ -10,23 +10,21 @@ import pandas as pd
 
 from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
-from horsa.corpus.options import ReadOptions
 from horsa.corpus.words import has_context
-from horsa.data.items import ItemOptions, Items, id_column
-from horsa.encoders.options import WORD_READOUTS, EncodingOptions
+from horsa.data.items import Items, id_column
+from horsa.encoders.options import WORD_READOUTS
 from horsa.errors import InputError
 from horsa.inference.inputs import group_names, mean_name
 from horsa.inference.options import AGREEMENT
 from horsa.report.spreadsheet import write_csv
 from horsa.runtime.cache import atomic_file, writing_to
-from horsa.runtime.work import MachineOptions, Progress, Work, open_work, silent, split_client
-from horsa.settings import GeometryOptions, ReadoutOptions, Settings, settings_of
+from horsa.runtime.work import Progress, Work, open_work, silent, split_client
+from horsa.settings import SCORE_DEFAULTS, SCORE_GROUPS, Settings, settings_of
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels
 from horsa.study.readouts import Readouts
 from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 
-GROUPS = (ReadoutOptions, ReadOptions, ItemOptions, EncodingOptions, GeometryOptions, MachineOptions)
 _IDS = {"word": ["word_id", "sentence_id", "position", "word"], "sentence": ["sentence_id", "text"]}
 #: What horsa works out of a text for its own statistics.
 _MADE = (
@@ -35,7 +33,7 @@ _MADE = (
 )
 
 
-@takes_settings(*GROUPS, unit="word")
+@takes_settings(*SCORE_GROUPS, **SCORE_DEFAULTS)
 def score(
     corpus: Any,
     models: Mapping[str, Any],
@@ -70,8 +68,8 @@ def score(
     InputError
         For anything wrong with the inputs, or a readout that a model cannot give.
     """
-    given, client = split_client({"unit": "word", **options})
-    settings, (asked,), reading = settings_of(given, *GROUPS)
+    given, client = split_client(SCORE_DEFAULTS | options)
+    settings, (asked,), reading = settings_of(given, *SCORE_GROUPS)
     if settings.geometry.baselines:
         raise InputError("horsa score has no baselines. Leave out --baseline, or use `horsa run`.")
     path = None if out is None else _checked_out(Path(out).expanduser(), corpus)
@@ -177,9 +175,15 @@ class Scoring:
     def _with_means(self, agreement: pd.DataFrame) -> pd.DataFrame:
         pairs = self.layers.pairs[self.layers.pairs["pair"].isin(agreement.columns)]
         by_group = pairs["pair"].groupby(group_names(pairs), sort=False)
-        means = {mean_name(str(g)): agreement[own].mean(axis=1, skipna=False) for g, own in by_group}
+        means = {
+            mean_name(str(g)): agreement[own].mean(axis=1, skipna=False) for g, own in by_group
+        }
         return pd.concat([agreement, pd.DataFrame(means)], axis=1)
 
 
 def _joined(first: pd.DataFrame, second: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    return first.merge(second, "left", keys) if len(first) and len(second) else max(first, second, key=len)
+    return (
+        first.merge(second, "left", keys)
+        if len(first) and len(second)
+        else max(first, second, key=len)
+    )

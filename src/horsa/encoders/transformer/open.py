@@ -70,12 +70,16 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
             report_tokens(label, contexts, items, model.tokenizer)
         contexts, cut = fit_window(label, contexts, items, model.window, truncate=options.truncate)
         size, causal = model.window, model.causal
-        return pooling_windows(label, items, contexts, options.pooling, size=size, causal=causal), cut
+        return pooling_windows(
+            label, items, contexts, options.pooling, size=size, causal=causal
+        ), cut
 
     def checked(recipe: Recipe, items: Items) -> CheckedModel:
         windows, cut = windows_of(items) if layers else ([], [])
         own_pass = _pass(recipe, model, options)
-        ask = partial(_ask, recipe, with_head, replace(request, items=items), {model.body: own_pass})
+        ask = partial(
+            _ask, recipe, with_head, replace(request, items=items), {model.body: own_pass}
+        )
         return CheckedModel(
             label=label,
             layers=layers,
@@ -103,7 +107,9 @@ def open_transformer(checkpoint: Checkpoint, request: Request) -> CheckedModel:
             else lambda work: [],
             # Each is made once, so that its vectors and its readouts share a pass.
             baselines={
-                "untrained": cache(lambda seed: checked(replace(recipe, untrained_seed=seed), items)),
+                "untrained": cache(
+                    lambda seed: checked(replace(recipe, untrained_seed=seed), items)
+                ),
                 "shuffled": cache(lambda seed: checked(recipe, shuffled(items, seed))),
             },
         )

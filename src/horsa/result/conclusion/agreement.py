@@ -54,6 +54,8 @@ def details(result: RunRecord) -> Iterator[Statement]:
     is_asked = not result.provenance.analysis.targets
     rows, groups = profile(result), list(compared_models(result).values())
     topic = f"Agreement of {_kind(result, rows)} layers, in order of depth"
+    if (count := rows["model"].nunique()) > _MOST_GROUPS:
+        topic += f" (the first {_MOST_GROUPS} of {count}; profile.csv has them all)"
     for _, own in list(rows.groupby("model", sort=False))[:_MOST_GROUPS]:
         means = dict(zip(own["pair"], own["mean"], strict=True))
         text = ", ".join(f"{pair} {decimal(mean)}" for pair, mean in means.items()) + "."
@@ -63,7 +65,7 @@ def details(result: RunRecord) -> Iterator[Statement]:
     for a, b in groups[:_MOST_GROUPS]:
         yield from _lowest(result, a, b, first_screen=is_asked)
     if len(groups) > _MOST_GROUPS:
-        text = "They are in profile.csv and disagreements.csv."
+        text = f"disagreements.csv has the other {len(groups) - _MOST_GROUPS} of {len(groups)}."
         yield say("The other models", text, first_screen=is_asked)
 
 

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.findings import ALPHA
 from horsa.inference.inputs import group_names, mean_name
-from horsa.result.conclusion.findings import Finding, Link, short_name, strongest
+from horsa.inference.options import AGREEMENT
+from horsa.result.conclusion.findings import Finding, Link, group_name, short_name, strongest
 from horsa.result.conclusion.statements import BASELINES, READING, Statement, say
-from horsa.result.conclusion.wording import at_lag, decimal, p_digits, per_thousand, signed
+from horsa.result.conclusion.wording import at_lag, decimal, listed, p_digits, per_thousand, signed
 from horsa.result.run import RunRecord
-from horsa.result.targets import controls_of, judged_pairs, length_of, pair_rows, reading_layers
+from horsa.result.targets import (
+    controls_of,
+    family_rows,
+    judged_names,
+    judged_pairs,
+    length_of,
+    reading_layers,
+)
 
-_SIMPLER, _ADDS = "Simpler explanations", "Does agreement add anything?"
+_SIMPLER, _ADDS = "Simpler explanations", "Does it add anything?"
 #: From this share on, length is worth taking out of the layers.
 NOTABLE_LENGTH = 0.2
 _MOSTLY_LENGTH = 0.5
@@ -26,11 +35,13 @@ _BESIDE = {
     "centered": "centred layers",
 }
 _MOST_STEPS = 6
+# The share of a correlation whose loss needs a cause, and the share of that loss which is explained.
+_NOTABLE_FALL, _MOST_OF_A_FALL = 0.25, 2 / 3
 
 
 def plain_link(result: RunRecord, finding: Finding) -> Link | None:
-    """Return the strongest pair without controls."""
-    return strongest(pair_rows(result, finding.target), "", finding.best["alpha"])
+    """Return its family's strongest predictor without controls."""
+    return strongest(family_rows(result, finding.target, finding.family), "", finding.best["alpha"])
 
 
 def _explained(result: RunRecord, finding: Finding) -> Link | None:
@@ -39,7 +50,9 @@ def _explained(result: RunRecord, finding: Finding) -> Link | None:
 
 
 def _judged(result: RunRecord, table: pd.DataFrame, finding: Finding) -> pd.DataFrame:
-    return table[(table["target"] == finding.target) & table["pair"].isin(judged_pairs(result))]
+    is_own = (table["target"] == finding.target) & (table["family"] == finding.family)
+    is_own &= table["model"].isin(finding.rows["model"])
+    return table[is_own & table["pair"].isin(judged_names(result, finding.family))]
 
 
 def _name(result: RunRecord, column: str) -> str:
@@ -51,8 +64,13 @@ def has_network(result: RunRecord) -> bool:
     return any("untrained" in model.baselines for model in result.provenance.models.values())
 
 
-def lacks_untrained(result: RunRecord) -> bool:
-    return has_network(result) and not (result.baselines["baseline"] == "untrained").any()
+def lacks_untrained(result: RunRecord, finding: Finding) -> bool:
+    is_of_models = finding.family in (AGREEMENT, *result.readout_columns["readout"])
+    return (
+        is_of_models
+        and has_network(result)
+        and "untrained" not in set(result.baselines["baseline"])
+    )
 
 
 def _shows(rows: pd.DataFrame, finding: Finding, link: Link) -> pd.Series:
@@ -67,7 +85,7 @@ def baseline_with_link(result: RunRecord, finding: Finding) -> str | None:
     return next(iter(rows.loc[_shows(rows, finding, finding.link), "baseline"]), None)
 
 
-def strongest_baselines(result: RunRecord, finding: Finding) -> Iterator[Statement]:
+def strongest_baselines(result: RunRecord, finding: Finding, lead: Finding) -> Iterator[Statement]:
     """Set each kind's strongest value beside the model's, under the same controls."""
     rows = _judged(result, result.baselines, finding).dropna(subset="partial_rho")
     for kind, own in rows.groupby("baseline", sort=False):
@@ -75,14 +93,15 @@ def strongest_baselines(result: RunRecord, finding: Finding) -> Iterator[Stateme
         rho, p = best["partial_rho"], best["partial_p_maxstat"]
         details = at_lag(best["partial_pair"], best["partial_lag"])
         details += f"; p = {p_digits(p)}" if pd.notna(p) else ""
-        text = f"The {kind} baseline, for comparison: {signed(rho)} ({details})."
+        which = ", for comparison" if finding is lead else f", for {finding.name}"
+        text = f"The {kind} baseline{which}: {finding.rho_name} {signed(rho)} ({details})."
         yield say(BASELINES, text, first_screen=True, rho=rho, p=p)
 
 
 def baselines(result: RunRecord, finding: Finding) -> Iterator[Statement]:
-    if lacks_untrained(result) and not finding.passes:  # else it is the next step
-        text = "No untrained baseline was run; --baseline untrained shows whether training matters."
-        yield say(BASELINES, text)
+    if lacks_untrained(result, finding):
+        text = "No untrained baseline was run, so it is not known whether training matters."
+        yield say(BASELINES, text, first_screen=finding.passes)
     if (link := _explained(result, finding)) is None:
         return
     rows = _judged(result, result.baselines, finding)
@@ -106,6 +125,19 @@ def _span(values: pd.Series) -> str:
     return " to ".join(dict.fromkeys([signed(values.min()), signed(values.max())]))
 
 
+def surprisal_rows(result: RunRecord) -> dict[str, pd.Series]:
+    """Return, by target, surprisal's strongest lag as a row of `findings` would have it."""
+    rows = result.correlations.dropna(subset="partial_rho")
+    rows = rows[rows["predictor"] == POSITIVE_CONTROL].sort_values("partial_rho", key=abs)
+    tested = {"p": "partial_p_maxstat", "ci_low": "partial_ci_low", "ci_high": "partial_ci_high"}
+    gains = result.gains[result.gains["model"] == POSITIVE_CONTROL].set_index("target")
+    rows = rows.assign(**{name: rows[column] for name, column in tested.items()})
+    return {
+        row["target"]: row
+        for _, row in rows.join(gains[["delta_ll", "per_sd"]], on="target").iterrows()
+    }
+
+
 def surprisal(result: RunRecord, finding: Finding) -> Iterator[Statement]:
     rows = result.correlations.query("kind == 'feature' and target == @finding.target")
     if (link := strongest(rows[rows["predictor"] == POSITIVE_CONTROL], "partial_")) is None:
@@ -126,27 +158,41 @@ def surprisal(result: RunRecord, finding: Finding) -> Iterator[Statement]:
 
 def shares_of_length(result: RunRecord, finding: Finding) -> pd.Series:
     """Those of the pair with the strongest plain correlation, and of its model's median pair."""
-    if (plain := plain_link(result, finding)) is None:
+    if finding.family != AGREEMENT or (plain := plain_link(result, finding)) is None:
         return pd.Series([float("nan")] * 2)
     groups, pair = group_names(result.pairs).set_axis(result.pairs["pair"]), plain.predictor
-    rows = pair_rows(result, length_of(result)).query("lag == 0")
+    rows = family_rows(result, length_of(result)).query("lag == 0")
     shares = rows.set_index("predictor")["r2_length"].reindex(groups.index)
     return pd.Series([shares[pair], shares[groups == groups[pair]].median()])
 
 
 def confound(result: RunRecord, finding: Finding) -> Iterator[Statement]:
-    own, median = shares = shares_of_length(result, finding)
-    if (plain := plain_link(result, finding)) is None or pd.isna(own):
+    """Name the controls that take a plain correlation away, which need not be length."""
+    if (plain := plain_link(result, finding)) is None:
         return
-    start = f"ρ reaches {signed(plain.rho)}, and"
-    if finding.controlled:
-        joint = ", but" if shares.max() >= NOTABLE_LENGTH else ";"
-        start = f"Without controls ρ reaches {signed(plain.rho)}{joint}"
-    text = f"{start} {result.unit} length explains {own:.0%} of that pair's agreement"
-    if f"{median:.0%}" != f"{own:.0%}":
-        text += f" ({median:.0%} of the median pair's)"
+    own, median = shares_of_length(result, finding)
     numbers = {"rho": plain.rho, "r2_length": own, "median_r2_length": median}
-    yield say(_SIMPLER, text + ".", first_screen=True, **numbers)
+    steps = _steps(result, finding, plain)
+    falls = -(steps["rho"] * np.sign(plain.rho)).diff().set_axis(steps["control"]).iloc[1:]
+    parts = [
+        f"{'Without controls ' * finding.controlled}ρ reaches {signed(plain.rho)} ({plain.name})"
+    ]
+    if falls.sum() > abs(plain.rho) * _NOTABLE_FALL:
+        by_size = falls.sort_values(ascending=False)
+        causes = by_size[by_size.cumsum() - by_size < _MOST_OF_A_FALL * falls.sum()].index
+        parts.append(
+            f"most of the fall under control comes with {listed((_name(result, c) for c in causes), 2)}"
+        )
+    elif pd.notna(own) and max(own, median) >= NOTABLE_LENGTH:
+        parts.append(f"{result.unit} length explains {own:.0%} of that pair's agreement")
+    if len(parts) > 1 or finding.family == AGREEMENT:
+        yield say(_SIMPLER, "; ".join(parts) + ".", first_screen=len(parts) > 1, **numbers)
+
+
+def _steps(result: RunRecord, finding: Finding, link: Link) -> pd.DataFrame:
+    rows = result.control_steps.dropna(subset="rho")
+    rows = rows[(rows["target"] == finding.target) & (rows["predictor"] == link.predictor)]
+    return rows[rows["lag"] == link.lag]
 
 
 def without_controls(result: RunRecord, shown: list[Finding]) -> Iterator[Statement]:
@@ -170,7 +216,7 @@ def _beside(result: RunRecord) -> str:
 def length(result: RunRecord) -> Iterator[Statement]:
     """A signed ρ would hide a curve, and pairs of opposite signs, so the share decides."""
     name, beside = length_of(result), _beside(result)
-    rows = pair_rows(result, name).query("lag == 0").dropna(subset="r2_length")
+    rows = family_rows(result, name).query("lag == 0").dropna(subset="r2_length")
     others = _rivals(result, name, beside).query("lag == 0").set_index("predictor")["r2_length"]
     for model, pairs in result.pairs.groupby(group_names(result.pairs), sort=False):
         own = rows[rows["predictor"].isin(pairs["pair"])]
@@ -188,7 +234,7 @@ def length(result: RunRecord) -> Iterator[Statement]:
 
 def features(result: RunRecord) -> Iterator[Statement]:
     for name in result.provenance.features:
-        rows = pair_rows(result, name)
+        rows = family_rows(result, name)
         if plain := strongest(rows):
             partial = strongest(rows, "partial_") if controls_of(result, name) else None
             start = f"For {_name(result, name)}: strongest ρ {plain}"
@@ -205,9 +251,7 @@ def _with_partial(topic: str, start: str, plain: Link, partial: Link | None) -> 
 def steps(result: RunRecord, finding: Finding) -> Iterator[Statement]:
     if (link := _explained(result, finding)) is None:
         return
-    rows = result.control_steps.dropna(subset="rho")
-    rows = rows[(rows["target"] == finding.target) & (rows["predictor"] == link.predictor)]
-    if len(rows := rows[rows["lag"] == link.lag]) > 1:
+    if len(rows := _steps(result, finding, link)) > 1:
         first, *others = rows.itertuples()
         path = [f"{signed(row.rho)} ({_name(result, row.control)})" for row in others]
         if len(path) > _MOST_STEPS:
@@ -227,7 +271,7 @@ def rivals(result: RunRecord, finding: Finding) -> Iterator[Statement]:
     names = [_ROW_STATISTICS[row.kind] + row.predictor for row in rows.itertuples()]
     rows = rows.assign(predictor=names)
     if rival := strongest(rows):
-        ratio = abs(rival.rho) / max(pair_rows(result, finding.target)["rho"].abs().max(), 1e-9)
+        ratio = abs(rival.rho) / max(family_rows(result, finding.target)["rho"].abs().max(), 1e-9)
         how = "about as strongly as" if ratio >= _AS_WELL else "less than"
         how = "more strongly than" if ratio > 1 / _AS_WELL else how
         size = f"ρ {signed(rival.rho)} ({rival.name})"
@@ -271,18 +315,21 @@ def gains(result: RunRecord, finding: Finding) -> Iterator[Statement]:
         gain, low, high = (signed(value, 3) for value in numbers[2:])
         verb = "improves" if row["ci_low"] > 0 else "is not shown to improve"
         text = (
-            f"{row['model']} {verb} held-out prediction of {finding.name}: "
+            f"{group_name(row)} {verb} held-out prediction of {finding.name}: "
             f"R² goes from {before} to {after} (gain {gain}; {low} to {high})."
         )
         yield say(_ADDS, text, **numbers)
-    labels = {POSITIVE_CONTROL: "surprisal, for comparison,"}
+    labels = {(POSITIVE_CONTROL, POSITIVE_CONTROL): "surprisal, for comparison,"}
     for model, pairs in _judged_groups(result).items():
-        labels[model] = f"{model}'s chosen pair" if pairs > 1 else model
-        labels |= {mean_name(model): mean_name(model)} if pairs > 1 else {}
+        labels[AGREEMENT, model] = f"{model}'s chosen pair" if pairs > 1 else model
+        labels |= {(AGREEMENT, mean_name(model)): mean_name(model)} if pairs > 1 else {}
+    for _, row in result.findings[result.findings["family"] != AGREEMENT].iterrows():
+        labels[row["family"], row["model"]] = group_name(row)
     rows = result.gains.dropna(subset="delta_ll")
-    rows = rows[(rows["target"] == finding.target) & rows["model"].isin(labels)]
+    rows = rows.assign(label=pd.MultiIndex.from_frame(rows[["family", "model"]]).map(labels.get))
+    rows = rows[rows["target"] == finding.target].dropna(subset="label")
     if found := [
-        f"{labels[row.model]} {per_thousand(row.delta_ll)} "
+        f"{row.label} {per_thousand(row.delta_ll)} "
         f"({per_thousand(row.delta_ll_ci_low)} to {per_thousand(row.delta_ll_ci_high)})"
         for row in rows.itertuples()
     ]:
@@ -291,7 +338,7 @@ def gains(result: RunRecord, finding: Finding) -> Iterator[Statement]:
             f"{'; '.join(found)}. A range is for the true gain, so a held-out value can lie "
             "below it."
         )
-        numbers = {f"delta_ll of {row.model}": row.delta_ll for row in rows.itertuples()}
+        numbers = {f"delta_ll of {group_name(row)}": row["delta_ll"] for _, row in rows.iterrows()}
         yield say(_ADDS, text, **numbers)
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from horsa.data.variables import POSITIVE_CONTROL
 from horsa.inference.findings import ALPHA, UNTESTED
-from horsa.inference.meta_analysis import COMMON, FEATURE, MEAN, RANDOM, estimate_of
+from horsa.inference.meta_analysis import COMMON, FEATURE, MEAN, RANDOM, SIZES, estimate_of
+from horsa.inference.options import AGREEMENT
 from horsa.inference.pooling import holm_level
 from horsa.result.comparison import ComparisonRecord
 from horsa.result.conclusion import findings
@@ -74,7 +76,8 @@ def shown_predictors(comparison: ComparisonRecord) -> list[Pooled]:
     for target, rows in kept.groupby("target", sort=False):
         own = plain[plain["target"] == target]
         for finding in rows.itertuples():
-            means = own["predictor"][(own["kind"] == MEAN) & (own["model"] == finding.model)]
+            means = own[(own["kind"] == MEAN) & (own["family"] == finding.family)]
+            means = means["predictor"][means["model"] == finding.model]
             keys += [(target, finding.predictor, finding.lag), *((target, m, 0) for m in means)]
         keys += [(target, name, 0) for name in own["predictor"][own["kind"] == FEATURE]]
     return [_pooled(comparison, *key) for key in dict.fromkeys(keys)]
@@ -96,17 +99,18 @@ def conclude_comparison(comparison: ComparisonRecord) -> Conclusion:
         *findings.bounds(found, lead),
         *_not_pooled(comparison),
         *findings.other_findings(found, lead),
+        *findings.table_key(found, comparison.provenance.unit),
         *(
             statement
             for one in in_table(found, lead)
             if one is not lead
-            for statement in _baselines(comparison, one, first_screen=False)
+            for statement in _baselines(comparison, one, first_screen=one.passes)
         ),
-        *_positive_control(comparison, lead),
+        *_untrained(comparison, found),
+        *(() if findings.are_families(found) else _positive_control(comparison, lead)),
         *_carrying_over(comparison, lead),
         *findings.hypothesis(found),
         *_reading_notes(comparison),
-        *_next_step(comparison, found),
     )
     opening = f"Over {lead.best['k'] if lead.passes else tested['k'].max()} corpora, "
     if len(tested) < len(rows) and not lead.passes:
@@ -117,6 +121,7 @@ def conclude_comparison(comparison: ComparisonRecord) -> Conclusion:
         statements,
         caveats=dict(_caveats(comparison, lead)),
         test_headings=("CI, all pairs", "p (Holm)"),
+        surprisal=_surprisal_rows(comparison),
         opening=opening,
     )
 
@@ -127,9 +132,32 @@ def _findings_of(comparison: ComparisonRecord, tested: pd.DataFrame) -> list[Fin
         tested = tested.fillna({"corrected_bound": tested["bound"]})
     controlled = any(one.controls for one in about.corpora.values())
     return [
-        Finding(str(name), about.targets[str(name)], controlled, own)
-        for name, own in tested.groupby("target", sort=False)
+        Finding(name, family, about.targets[name], controlled, own)
+        for (name, family), own in _with_sizes(comparison, tested).groupby(
+            ["target", "family"], sort=False
+        )
     ]
+
+
+def _with_sizes(comparison: ComparisonRecord, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add each predictor's heterogeneity, and its group's pooled gains."""
+    keys, group = ["target", "predictor", "lag"], ["target", "family", "model"]
+    pooled, gains = comparison.pooled, comparison.gains
+    gains = gains[(gains["method"] == COMMON) & gains["baseline"].isna()]
+    rows = rows.merge(pooled.loc[pooled["method"] == COMMON, [*keys, "i2"]], "left", keys)
+    return rows.merge(gains[[*group, *SIZES]], "left", group)
+
+
+def _surprisal_rows(comparison: ComparisonRecord) -> dict[str, pd.Series]:
+    own = dict.fromkeys(["predictor", "family", "model"], POSITIVE_CONTROL) | {"lag": 0}
+    features = comparison.pooled.query("kind == @FEATURE and lag == 0 and method == @COMMON")
+    rows = []
+    for target in features["target"]:
+        common = _pooled(comparison, target, POSITIVE_CONTROL, 0).common
+        tested = {"partial_rho": common["rho"], "p": common["p_holm"]}
+        rows.append({"target": target, **own, **tested, **common[["ci_low", "ci_high"]]})
+    sized = _with_sizes(comparison, pd.DataFrame(rows)) if rows else pd.DataFrame()
+    return {row["target"]: row for _, row in sized.iterrows()}
 
 
 def _caveats(comparison: ComparisonRecord, lead: Finding) -> Iterator[tuple[str, str]]:
@@ -145,6 +173,16 @@ def _caveats(comparison: ComparisonRecord, lead: Finding) -> Iterator[tuple[str,
     # Opposite links cancel when they are pooled.
     elif alone := [name for name, one in about.corpora.items() if set(PASSING) & set(one.statuses)]:
         yield "alone", f"a link passes its test in {' and in '.join(alone)} alone"
+    against = [
+        name
+        for name, one in about.corpora.items()
+        for link in one.links
+        if link.family == AGREEMENT and link.rho > 0
+        if link.target in about.targets and about.targets[link.target].duration
+    ]
+    if against and not (lead.passes and lead.family == AGREEMENT and lead.link.rho > 0):
+        where = listed(dict.fromkeys(against))
+        yield "against", f"in {where}, agreement's link runs against the hypothesis"
 
 
 def _setting(comparison: ComparisonRecord) -> Iterator[Statement]:
@@ -152,7 +190,7 @@ def _setting(comparison: ComparisonRecord) -> Iterator[Statement]:
     items = sum(one.n_items for one in about.corpora.values())
     names = listed((shortened(name, _LONGEST_NAME) for name in about.corpora), _MOST_CORPORA)
     specs = {label: pinned.rsplit("@", 1)[0] for label, pinned in about.models.items()}
-    text = f"{counted(items, about.unit)} in {names}; {findings.models_in_brief(specs)}."
+    text = f"{counted(items, about.unit)} in {names}{f'; {findings.models_in_brief(specs)}' * bool(specs)}."
     yield say(SCOPE, text, first_screen=True, items=items, corpora=len(about.corpora))
     if about.outdated:
         yield say(ORIGIN, about.outdated, first_screen=True)
@@ -203,9 +241,15 @@ def _carrying_over(comparison: ComparisonRecord, lead: Finding) -> Iterator[Stat
     yield say(_CARRYING_OVER, text, first_screen=True, **_numbers(random), i2=random["i2"])
     rows = comparison.transfer
     rows = rows[(rows["target"] == lead.target) & (rows["model"] == model)]
+    rows = rows[rows["family"] == lead.family]
+    chosen = (
+        f"pair of {model}"
+        if lead.family == AGREEMENT
+        else f"predictor of {findings.group_name(lead.best)}"
+    )
     same_sign, passed = rows["same_sign"], rows["corpus"][rows["same_sign"] & (rows["p"] < ALPHA)]
     text = (
-        f"The pair of {model} that the other corpora choose keeps its sign in {same_sign.sum()} of "
+        f"The {chosen} that the other corpora choose keeps its sign in {same_sign.sum()} of "
         f"{len(rows)} corpora, and passes its test with that sign in {', '.join(passed) or 'none'}."
     )
     counts = {"corpora": len(rows), "same_sign": same_sign.sum(), "passing": len(passed)}
@@ -217,8 +261,8 @@ def _not_pooled(comparison: ComparisonRecord) -> Iterator[Statement]:
     yield from findings.untested(rows, about.targets)
     left_out = set(rows["target"][rows["status"] == UNTESTED])
     if "self_paced" in left_out and "total_fixation" in about.targets:
-        text = "The flag --join-times pools self-paced reading with total fixation."
-        yield say(FINDINGS, text, first_screen=True)
+        text = "--join-times pools self-paced reading with total fixation."
+        yield say(NEXT_STEP, text, first_screen=True)
     for notice in about.notices:
         if notice.endswith("not pooled."):
             yield say(FINDINGS, notice)
@@ -250,11 +294,12 @@ def _reading_notes(comparison: ComparisonRecord) -> Iterator[Statement]:
     yield from (say(READING, note) for note in notes)
 
 
-def _next_step(comparison: ComparisonRecord, found: list[Finding]) -> Iterator[Statement]:
+def _untrained(comparison: ComparisonRecord, found: list[Finding]) -> Iterator[Statement]:
     rows, baselines = pd.concat(one.rows for one in found), comparison.baselines
     could_run = rows["status"].isin(PASSING) & rows["model"].isin(comparison.provenance.untrainable)
     keys = ["target", "predictor", "lag"]
     ran = baselines[baselines["baseline"] == "untrained"].set_index(keys).index
     if not rows[could_run].set_index(keys).index.isin(ran).all():
-        text = "To see whether a link needs training, run the corpora with --baseline untrained."
-        yield say(NEXT_STEP, text, first_screen=True)
+        text = "No untrained baseline was run, so it is not known whether training matters."
+        yield say(BASELINES, text, first_screen=True)
+        yield say(NEXT_STEP, "Run the corpora with --baseline untrained.", first_screen=True)

@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import pandas as pd
 
-from horsa.data.variables import Variable
+from horsa.data.variables import POSITIVE_CONTROL, Variable
 from horsa.inference.findings import HOLDS, INCONCLUSIVE, PROVISIONAL, RULED_OUT, UNTESTED
+from horsa.inference.options import AGREEMENT
 from horsa.result.conclusion.statements import (
     ANSWER,
     FINDINGS,
@@ -29,18 +30,26 @@ from horsa.result.conclusion.wording import (
     interval,
     listed,
     p_digits,
+    per_thousand,
     rounded_up,
     shortened,
     signed,
+    signed_size,
 )
 
 #: The statuses of a link that passes its test.
 PASSING = (HOLDS, PROVISIONAL)
 #: More would not fit a page. findings.csv has them all.
 MOST_FINDINGS = 8
-_MOST_ROWS, _MOST_NAMES, _LONGEST_NAME = 4, 3, 40
+_MOST_ROWS, _MOST_FAMILY_ROWS, _MOST_NAMES, _LONGEST_NAME = 4, 8, 3, 40
 # A bound that allows a large effect rules out nothing worth saying.
 _USELESS_BOUND = 0.5
+_SUBJECTS = {
+    AGREEMENT: "layer disagreement",
+    "lens": "lens surprisal",
+    "divergence": "layer divergence",
+    "attention": "attention entropy",
+}
 _STATUSES = {HOLDS: "holds", RULED_OUT: "is ruled out", INCONCLUSIVE: "is inconclusive"}
 
 
@@ -112,6 +121,10 @@ def short_name(variable: Variable) -> str:
     return shortened("summed " * (variable.form == "sum") + variable.label, _LONGEST_NAME)
 
 
+def subject_of(family: str) -> str:
+    return _SUBJECTS.get(family, shortened(family, _LONGEST_NAME))
+
+
 def models_in_brief(specs: Mapping[str, str | None]) -> str:
     """Say what each label stands for, if there are few."""
     if len(specs) > _MOST_NAMES:
@@ -126,11 +139,13 @@ def models_in_brief(specs: Mapping[str, str | None]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One target's rows of `findings`, a row for each model."""
+    """One target's and family's rows of `findings`, a row for each model."""
 
     target: str
+    family: str
     variable: Variable
     controlled: bool
+    #: They may have `delta_ll`, `per_sd` and `i2` too, for the small table.
     rows: pd.DataFrame
 
     @cached_property
@@ -176,12 +191,19 @@ class Finding:
     def rho_name(self) -> str:
         return "partial ρ" if self.controlled else "ρ"
 
+    def more_or_less(self, more: bool) -> str:
+        if self.variable.duration:
+            return "longer reading" if more else "shorter reading"
+        return f"{'higher' if more else 'lower'} {self.name}"
+
     def direction(self, link: Link) -> str:
         """Say what a link's sign means. Only for reading times does the hypothesis predict one."""
         if link.mixed:
-            return "with signs that differ between pairs"
+            return "with signs that differ between predictors"
+        if self.family != AGREEMENT:
+            return f"higher values with {self.more_or_less(link.rho > 0)}"
         if not self.variable.duration:
-            return f"lower agreement with {'higher' if link.rho < 0 else 'lower'} {self.name}"
+            return f"lower agreement with {self.more_or_less(link.rho < 0)}"
         return "in the predicted direction" if link.rho < 0 else "against the predicted direction"
 
 
@@ -192,11 +214,13 @@ def conclude(
     *,
     caveats: Mapping[str, str],
     test_headings: tuple[str, str],
+    surprisal: Mapping[str, pd.Series],
     opening: str = "",
 ) -> Conclusion:
     """Put the answer and the small table before an analysis's other statements.
 
     `caveats` has a clause for each reservation. `opening` holds words that go before the answer.
+    `surprisal` has, by target, a row like those of the findings.
     """
     status, direction = lead.status, _direction(found, lead)
     if status == UNTESTED:
@@ -216,14 +240,13 @@ def conclude(
         text += f"; {'also' if status == PROVISIONAL else 'however'}, "
         text += " and ".join(caveats.values())
     answer = say(ANSWER, f"{text[0].upper()}{text[1:]}.", first_screen=True, **lead.link.numbers)
-    headings = "measure", "strongest pair", lead.rho_name, *test_headings
     return Conclusion(
         statements=(answer, *statements),
         status=status,
         target=lead.target,
         direction=direction,
         caveats=tuple(caveats),
-        table=SmallTable(headings, tuple(map(_row, in_table(found, lead)))),
+        table=_small_table(found, lead, test_headings, surprisal),
     )
 
 
@@ -231,7 +254,9 @@ def _direction(found: list[Finding], lead: Finding) -> str | None:
     """Only reading times can contradict one another."""
     if not lead.passes:
         return None
-    times = [one for one in found if one.variable.duration and one.passes]
+    times = [
+        one for one in found if one.variable.duration and one.passes and one.family == lead.family
+    ]
     alike = times if lead.variable.duration else [lead]
     if any(one.link.mixed or one.link.rho * lead.link.rho < 0 for one in alike):
         return "mixed"
@@ -248,44 +273,95 @@ def _beyond(lead: Finding) -> str:
 
 
 def _claim(lead: Finding, direction: str | None) -> str:
-    beyond, more = _beyond(lead), direction == "negative"
+    beyond, subject = _beyond(lead), subject_of(lead.family)
     if direction == "mixed":
         return (
-            f"layer agreement is linked to {lead.name}{beyond} ({_size(lead)}), but the sign "
-            f"differs between {'pairs' if lead.link.mixed else 'measures'}"
+            f"{subject} is linked to {lead.name}{beyond} ({_size(lead)}), but the sign differs "
+            f"between {'predictors' if lead.link.mixed else 'measures'}"
         )
-    if not lead.variable.duration:
-        how = "higher" if more else "lower"
-        return f"layer disagreement goes with {how} {lead.name}{beyond} ({_size(lead)})"
-    how = "longer reading" if more else "shorter reading"
-    view = "as the hypothesis predicts" if more else "against the hypothesis"
-    return f"layer disagreement goes with {how}{beyond}, {view} ({lead.name}: {_size(lead)})"
+    is_agreement, view = lead.family == AGREEMENT, ""
+    more = (direction == "negative") == is_agreement
+    if is_agreement and lead.variable.duration:
+        view = ", as the hypothesis predicts" if more else ", against the hypothesis"
+    size = f"{lead.name}: " * lead.variable.duration + _size(lead)
+    start = subject if is_agreement else f"higher {subject}"
+    return f"{start} goes with {lead.more_or_less(more)}{beyond}{view} ({size})"
 
 
 def _absence(found: list[Finding], lead: Finding, status: str) -> str:
     name, tested = lead.name, [one for one in found if one.tested]
+    subject = listed(dict.fromkeys(subject_of(one.family) for one in tested), joint="or")
     if tested == found and all(one.variable.duration for one in found):
         name = "reading time"
-    elif len(tested) > 1:
+    elif len({one.target for one in tested}) > 1:
         name = "any target" if tested == found else "the targets that could be tested"
     if status == RULED_OUT:
-        return f"any link between layer disagreement and {name}{_beyond(lead)} is negligible"
-    return f"no evidence that layer disagreement predicts {name}{_beyond(lead)}"
+        return f"any link between {subject} and {name}{_beyond(lead)} is negligible"
+    return f"no evidence that {subject} predicts {name}{_beyond(lead)}"
+
+
+def are_families(found: list[Finding]) -> bool:
+    """Tell whether anything but agreement was tested."""
+    return any(one.family != AGREEMENT for one in found)
 
 
 def in_table(found: list[Finding], lead: Finding) -> list[Finding]:
-    """Choose the findings of the small table. Those that pass are kept first."""
-    kept = sorted(found, key=lambda one: (one is not lead, not one.passes))[:_MOST_ROWS]
-    return [one for one in found if one in kept]
+    """Choose the findings of the small table, by whole targets. Those that pass are kept first."""
+    by_interest = sorted(found, key=lambda one: (one is not lead, not one.passes))
+    families = len({one.family for one in found})
+    count = max(_MOST_FAMILY_ROWS // (families + 1), 1) if are_families(found) else _MOST_ROWS
+    kept = list(dict.fromkeys(one.target for one in by_interest))[:count]
+    return [one for one in found if one.target in kept]
 
 
-def _row(finding: Finding) -> tuple[str, ...]:
-    link = finding.link
-    pair = UNDEFINED if pd.isna(link.rho) else link.name
-    test = "untested", UNDEFINED
-    if finding.tested:
-        test = interval(link.low, link.high), p_digits(link.p)
-    return finding.name, pair, signed(link.rho), *test
+def _small_table(
+    found: list[Finding],
+    lead: Finding,
+    test_headings: tuple[str, str],
+    surprisal: Mapping[str, pd.Series],
+) -> SmallTable:
+    shown, rows = in_table(found, lead), []
+    if not are_families(found):
+        rows = [(one.name, *_cells(one.best)) for one in shown]
+        headings = ("measure", "strongest pair", lead.rho_name, *test_headings)
+        return SmallTable((*headings, *["I²"] * ("i2" in lead.rows)), tuple(rows))
+    for target, name in {one.target: one.name for one in shown}.items():
+        own = {one.family: one.best for one in shown if one.target == target}
+        if target in surprisal:
+            own.setdefault(POSITIVE_CONTROL, surprisal[target])
+        for place, (family, row) in enumerate(own.items()):
+            predictor, *cells = _cells(row)
+            named = f"{family} {predictor}" if family == AGREEMENT else predictor
+            sizes = per_thousand(row["delta_ll"]), signed_size(row["per_sd"])
+            rows.append(
+                ("" if place else name, family if named == UNDEFINED else named, *cells, *sizes)
+            )
+    headings = (
+        "measure",
+        "strongest predictor",
+        lead.rho_name,
+        test_headings[0].split(",")[0],
+        "p",
+    )
+    return SmallTable((*headings, *["I²"] * ("i2" in lead.rows), "ΔLL", "per SD"), tuple(rows))
+
+
+def _cells(row: pd.Series) -> list[str]:
+    rho, test = row["partial_rho"], ["untested", UNDEFINED]
+    if pd.notna(row["p"]):
+        test = [interval(row["ci_low"], row["ci_high"]), p_digits(row["p"])]
+    if "i2" in row:
+        test.append(UNDEFINED if pd.isna(row["i2"]) else f"{row['i2']:.0%}")
+    return [UNDEFINED if pd.isna(rho) else at_lag(row["predictor"], row["lag"]), signed(rho), *test]
+
+
+def table_key(found: list[Finding], unit: str) -> Iterator[Statement]:
+    if are_families(found):
+        text = (
+            f"ΔLL is held-out nats per 1,000 {unit}s, beyond the controls. Per SD is the change in "
+            "the measure for one SD of the predictor."
+        )
+        yield say(READING, text, first_screen=True)
 
 
 def provisional_links(found: list[Finding], lead: Finding) -> Iterator[Statement]:
@@ -306,8 +382,9 @@ def untested(rows: pd.DataFrame, variables: Mapping[str, Variable]) -> Iterator[
     """Say why some rows of `findings` have no test."""
     for reason, own in rows[rows["status"] == UNTESTED].groupby("reason", sort=False):
         names = [
-            f"{short_name(variables[str(target)])} with {' or '.join(models)}"
-            for target, models in own.groupby("target", sort=False)["model"]
+            f"{short_name(variables[str(target)])} with "
+            f"{' or '.join(groups.apply(group_name, axis=1))}"
+            for target, groups in own.groupby("target", sort=False)
         ]
         text = f"There is no test for {listed(names, _MOST_NAMES)}: {reason}."
         yield say(FINDINGS, text, first_screen=True)
@@ -320,6 +397,8 @@ def bounds(found: list[Finding], lead: Finding) -> Iterator[Statement]:
     bound, corrected = (tested[name].max(skipna=False) for name in ("bound", "corrected_bound"))
     if pd.isna(bound) or (lead.passes and bound >= _USELESS_BOUND):
         return
+    # Under an answer that claims a link, "ruled out" would read as its opposite.
+    verb = "No link is stronger than" if lead.passes else "Effects stronger than"
     if bound >= _USELESS_BOUND:
         text = f"This sample is too small to rule out even a strong effect ({rounded_up(bound)})."
     else:
@@ -329,21 +408,23 @@ def bounds(found: list[Finding], lead: Finding) -> Iterator[Statement]:
         elif pd.notna(corrected):
             noise = f"({rounded_up(corrected)} allowing for the readers' noise)"
         which = ", as far as there is a test" * (len(tested) < len(rows))
-        text = f"Effects stronger than {rounded_up(bound)} {noise} are ruled out{which}."
-    yield say(FINDINGS, text, first_screen=True, bound=bound, corrected_bound=corrected)
+        text = f"{verb} {rounded_up(bound)} {noise}{' are ruled out' * (not lead.passes)}{which}."
+    yield say(FINDINGS, text, first_screen=not lead.passes, bound=bound, corrected_bound=corrected)
 
 
 def other_findings(found: list[Finding], lead: Finding) -> Iterator[Statement]:
     """Give what the small table does not: other links' directions, and other models and targets."""
     shown = in_table(found, lead)
-    if rest := len(found) - len(shown):
+    if rest := len({one.target for one in found if one not in shown}):
         text = f"findings.csv has {rest:,} more target{'s' * (rest > 1)}."
         yield say(FINDINGS, text, first_screen=True, targets=rest)
     for one in shown:
         if one is not lead and one.status == HOLDS:
-            yield say(FINDINGS, f"The link with {one.name} holds too, {one.direction(one.link)}.")
+            text = f"The link {_of(one, found)} holds too, {one.direction(one.link)}."
+            is_against = one.family == AGREEMENT and one.variable.duration and one.link.rho > 0
+            yield say(FINDINGS, text, first_screen=is_against)
         elif one.negligible and not all(other.negligible for other in found):
-            yield say(FINDINGS, f"Any link with {one.name} is negligible.")
+            yield say(FINDINGS, f"Any link {_of(one, found)} is negligible.")
     others = [
         (one, row)
         for one in found
@@ -355,12 +436,22 @@ def other_findings(found: list[Finding], lead: Finding) -> Iterator[Statement]:
         link = Link.of_finding(row, mixed=bool(row["signs_differ"]))
         outcome = _STATUSES.get(row["status"], "is provisional")
         outcome += f", {one.direction(link)}" * (row["status"] == HOLDS)
-        text = f"For {one.name} with {row['model']}, a link {outcome}: {link}."
+        text = f"For {one.name} with {group_name(row)}, a link {outcome}: {link}."
         yield say(FINDINGS, text, **link.numbers)
     if rest := len(others[MOST_FINDINGS:]):
         yield say(FINDINGS, f"The other {rest:,} findings are in findings.csv.", findings=rest)
 
 
+def _of(one: Finding, found: list[Finding]) -> str:
+    return f"of {subject_of(one.family)} " * are_families(found) + f"with {one.name}"
+
+
+def group_name(row: pd.Series) -> str:
+    """Name the `family` and `model` of a row: "G" for agreement, "G's lens" or "cloze"."""
+    family, model = row["family"], row["model"]
+    return model if family in (AGREEMENT, model) else f"{model}'s {family}"
+
+
 def hypothesis(found: list[Finding]) -> Iterator[Statement]:
-    if any(one.variable.duration for one in found):
+    if any(one.variable.duration and one.family == AGREEMENT for one in found):
         yield say(READING, "The hypothesis predicts negative ρ: lower agreement, longer reading.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from horsa.inference.findings import ALPHA, CIRCULAR, HOLDS, PROVISIONAL
+from horsa.inference.options import AGREEMENT
 from horsa.result.conclusion import agreement, checks, findings
 from horsa.result.conclusion.findings import Finding, in_table
 from horsa.result.conclusion.statements import (
@@ -21,7 +22,13 @@ from horsa.result.conclusion.statements import (
 )
 from horsa.result.conclusion.wording import counted, level
 from horsa.result.run import RunRecord
-from horsa.result.targets import control_labels, controls_of, length_of, reading_layers
+from horsa.result.targets import (
+    control_labels,
+    controls_of,
+    length_of,
+    reading_layers,
+    sharing_alpha,
+)
 
 
 def conclude_run(result: RunRecord) -> Conclusion:
@@ -39,23 +46,29 @@ def conclude_run(result: RunRecord) -> Conclusion:
     lead = leading(result, found)
     rows = pd.concat(one.rows for one in found)
     unsaid = rows if lead.tested else rows[rows["reason"] != lead.best["reason"]]
+    shown, of_agreement = in_table(found, lead), [one for one in found if one.family == AGREEMENT]
     statements = (
         *_setting(result),
-        *checks.strongest_baselines(result, lead),
+        *(
+            said
+            for one in shown
+            if one is lead or one.passes
+            for said in checks.strongest_baselines(result, one, lead)
+        ),
         *findings.provisional_links(found, lead),
-        *_threshold(found, lead),
+        *_threshold(result, found, lead),
         *findings.untested(unsaid, result.provenance.variables),
         *findings.bounds(found, lead),
         *findings.other_findings(found, lead),
-        *_power(in_table(found, lead)),
+        *findings.table_key(found, result.unit),
+        *_power(shown),
         *checks.baselines(result, lead),
-        *checks.surprisal(result, lead),
+        *(() if findings.are_families(found) else checks.surprisal(result, lead)),
         *checks.confound(result, lead),
-        *checks.without_controls(result, in_table(found, lead)),
+        *checks.without_controls(result, shown),
         *checks.length(result),
         *checks.steps(result, lead),
-        *checks.rivals(result, lead),
-        *checks.mean_agreement(result, lead),
+        *(_of_agreement(result, leading(result, of_agreement)) if of_agreement else ()),
         *checks.gains(result, lead),
         *findings.hypothesis(found),
         *_reading_notes(result, lead),
@@ -69,14 +82,21 @@ def conclude_run(result: RunRecord) -> Conclusion:
         statements,
         caveats=dict(_caveats(result, lead)) if lead.passes else {},
         test_headings=(f"{level(lead.best['alpha'])} CI, all pairs", "p"),
+        surprisal=checks.surprisal_rows(result),
     )
 
 
+def _of_agreement(result: RunRecord, finding: Finding) -> Iterator[Statement]:
+    yield from checks.rivals(result, finding)
+    yield from checks.mean_agreement(result, finding)
+
+
 def findings_of(result: RunRecord) -> list[Finding]:
-    rows, variables = result.findings, result.provenance.variables
+    keys, variables = ["target", "family", "model"], result.provenance.variables
+    rows = result.findings.merge(result.gains[[*keys, "delta_ll", "per_sd"]], "left", keys)
     return [
-        Finding(str(name), variables[str(name)], bool(controls_of(result, str(name))), own)
-        for name, own in rows[rows["reason"] != CIRCULAR].groupby("target", sort=False)
+        Finding(name, family, variables[name], bool(controls_of(result, name)), own)
+        for (name, family), own in rows[rows["reason"] != CIRCULAR].groupby(keys[:2], sort=False)
     ]
 
 
@@ -104,7 +124,12 @@ def _setting(result: RunRecord) -> Iterator[Statement]:
     readers -= set(about.excluded.readers)
     size = counted(items, result.unit) + f", {counted(len(readers), 'reader')}" * bool(readers)
     models = findings.models_in_brief({label: one.spec for label, one in about.models.items()})
-    text = f"{size}; {models} ({counted(pairs, 'layer pair')})."
+    text = (
+        size
+        + f"; {models}" * bool(models)
+        + f" ({counted(pairs, 'layer pair')})" * bool(len(result.layers))
+        + "."
+    )
     yield say(SCOPE, text, first_screen=True, items=items, readers=len(readers), pairs=pairs)
     for doubt in about.corpus.doubts:
         yield say(DOUBTS, f"Check the corpus: {doubt}", first_screen=True)
@@ -112,18 +137,19 @@ def _setting(result: RunRecord) -> Iterator[Statement]:
         yield say(ORIGIN, about.analysis.caution, first_screen=True)
 
 
-def _threshold(found: list[Finding], lead: Finding) -> Iterator[Statement]:
+def _threshold(result: RunRecord, found: list[Finding], lead: Finding) -> Iterator[Statement]:
     """On the first screen, a p below 0.05 beside "no evidence" would read as a contradiction."""
     if lead.tested and (alpha := lead.best["alpha"]) < ALPHA:
         near = any(alpha <= one.link.p < ALPHA for one in in_table(found, lead) if one.tested)
-        text = f"With {round(ALPHA / alpha)} measures, p must fall below {alpha:.3g}."
+        text = f"With {sharing_alpha(result)}, p must fall below {alpha:.3g}."
         yield say(FINDINGS, text, first_screen=near, alpha=alpha)
 
 
 def _power(shown: list[Finding]) -> Iterator[Statement]:
     for one in shown:
         if not one.passes and pd.notna(size := one.rows["detectable"].max(skipna=False)):
-            text = f"For {one.name}, a link of {size:.2f} would be found four times in five."
+            of = "" if one.family == AGREEMENT else f" and {findings.subject_of(one.family)}"
+            text = f"For {one.name}{of}, a link of {size:.2f} would be found four times in five."
             yield say(FINDINGS, text, detectable=size)
 
 
@@ -137,7 +163,7 @@ def _reading_notes(result: RunRecord, lead: Finding) -> Iterator[Statement]:
         notes.append("Findings rest on means per word. Sums are for comparing with the paper.")
     if lead.tested:
         notes.append(
-            "Here p is the max-statistic test over all predictors. A range is a "
+            "Here p is the max-statistic test over all predictors of a family. A range is a "
             f"{level(lead.best['alpha'])} interval that holds for all of them at once, and "
             "excludes 0 exactly where that test passes."
         )
@@ -163,7 +189,7 @@ def _circularity(result: RunRecord) -> Iterator[Statement]:
 def _next_step(result: RunRecord, lead: Finding) -> Iterator[Statement]:
     if not lead.tested:
         return
-    if lead.passes and checks.lacks_untrained(result):
+    if lead.passes and checks.lacks_untrained(result, lead):
         text = "Try --baseline untrained, to see whether training matters."
     elif lead.status == PROVISIONAL:
         text = "Repeat the study with what the link lacks."
@@ -177,7 +203,7 @@ def _next_step(result: RunRecord, lead: Finding) -> Iterator[Statement]:
 
 
 def _flags_to_try(result: RunRecord, lead: Finding) -> Iterator[str]:
-    if result.unit != "sentence":
+    if result.unit != "sentence" or lead.family != AGREEMENT:
         return
     is_length_free = result.provenance.settings["normalize"] == "length"
     if not is_length_free and checks.shares_of_length(result, lead).max() >= checks.NOTABLE_LENGTH:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from horsa.inference.findings import PROVISIONAL, UNTESTED
 
-# These have places of their own. Any other topic is a heading over its statements.
+# These have places of their own. Any other topic is a heading over its statements. Only the next
+# step may name a flag, and only the terminal shows it: a page's reader may have no command line.
 ANSWER, SCOPE, NEXT_STEP = "The answer", "What was analysed", "What to try next"
 #: What suggests that a corpus was misread. It is never left out for lack of room.
 DOUBTS = "Doubts about the corpus"
@@ -41,6 +42,8 @@ def say(topic: str, text: str, /, *, first_screen: object = False, **numbers: An
 class SmallTable:
     headings: tuple[str, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()
+    #: How many of the first columns hold names, and not numbers.
+    names: int = 2
 
 
 @dataclass(frozen=True, kw_only=True)

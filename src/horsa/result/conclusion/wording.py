@@ -30,6 +30,18 @@ def signed(value: float, digits: int = 2) -> str:
     return decimal(value, digits, "+")
 
 
+def signed_size(value: float, like: float | None = None) -> str:
+    """Write a value in its own unit, with the decimals that give it, or `like`, 2 or 3 digits.
+
+    >>> signed_size(144.52), signed_size(-2.346), signed_size(0.00812), signed_size(3.14, like=50)
+    ('+145', '−2.3', '+0.0081', '+3')
+    """
+    size = abs(value if like is None else like)
+    return signed(
+        value, min(max(1 - math.floor(math.log10(size)), 0), 6) if 0 < size < math.inf else 1
+    )
+
+
 def signed_ends(low: float, high: float) -> tuple[str, str]:
     """Write an interval's ends, with more digits where it would wrongly seem to reach zero.
 
@@ -74,7 +86,7 @@ def p_digits(p: float) -> str:
     ['0.50', '0.031', '0.04995', '0.02488']
     """
     short = f"{p:.2g}" if p < 0.1 else f"{p:.2f}"
-    thresholds = (ALPHA / measures for measures in range(1, 5))
+    thresholds = (ALPHA / tests for tests in range(1, 13))
     return f"{p:.4g}" if any(p < alpha <= float(short) for alpha in thresholds) else short
 
 
@@ -95,7 +107,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Iterable[object], most: int | None = None) -> str:
+def listed(items: Iterable[object], most: int | None = None, *, joint: str = "and") -> str:
     """Join some names as prose does.
 
     >>> listed("a"), listed("abc"), listed("abcd", most=2)
@@ -105,7 +117,7 @@ def listed(items: Iterable[object], most: int | None = None) -> str:
     if most and len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
     *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def shortened(text: str, most: int) -> str:
