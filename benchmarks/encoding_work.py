@@ -8,11 +8,8 @@ import torch
 import transformers
 
 import horsa
-from horsa.encoders.checked import Request
 from horsa.encoders.open import open_model
 from horsa.encoders.options import EncodingOptions
-from horsa.encoders.transformer.checkpoint import find_checkpoint
-from horsa.encoders.transformer.open import open_predictor
 from horsa.encoders.transformer.products import linear
 from horsa.runtime.work import Work
 
@@ -59,13 +56,11 @@ def one_pass(corpus, unit, clock, *, vectors=True):
             aside += clock() - start
 
     items, options = corpus.items(unit), EncodingOptions(device="cpu")
-    model = vectors and open_model("G", CAUSAL, items, options)
-    request = Request(label="G", items=items, options=options)
-    ask = model.ask if model else open_predictor(find_checkpoint(CAUSAL, options), request)
-    surprisal = ask("surprisal")
+    model = open_model("G", CAUSAL, items, options, vectors=vectors)
+    surprisal = model.ask("surprisal")
     work, start = Work(cache=False, runner=runner), clock()
     bits = surprisal.compute(work)["surprisal"]
-    if model:
+    if vectors:
         model.encode(work)
     seconds, limit = clock() - start - aside, np.median(rates)
     print(

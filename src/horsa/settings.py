@@ -135,7 +135,7 @@ class ReadoutOptions(Options):
 
 @dataclass(frozen=True)
 class Settings:
-    """All groups of a run's settings. Their names are unique, so users give them as one flat list."""
+    """All groups of a run's settings. Their names are unique, so users give them flat."""
 
     reading: ReadOptions
     items: ItemOptions
@@ -207,7 +207,7 @@ def names_in(*groups: type[Options]) -> list[str]:
 def settings_of(
     values: Mapping[str, Any], *groups: type[Options]
 ) -> tuple[Settings, list[Any], dict[str, Any]]:
-    """Return a run's groups of settings, those of the other groups, and what was given for reading."""
+    """Return a run's settings, those of the other groups, and what was given for reading."""
     check_names(values, *groups)
 
     def given(*groups: type[Options]) -> dict[str, Any]:

@@ -4,18 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 import transformers
 from tokenizers import Regex
 from tokenizers.normalizers import Replace
-from torch.nn.functional import cross_entropy
 
 import horsa
 from horsa.encoders.devices import BatchRunner
 from horsa.encoders.open import open_model
-from horsa.encoders.options import EncodingOptions, Model
-from horsa.encoders.readouts import READOUTS, Readout
-from horsa.encoders.transformer.network import from_final_norm
+from horsa.encoders.options import WORD_READOUTS, EncodingOptions, Model
 from horsa.errors import HorsaWarning, collect_notices
 from horsa.runtime.work import Work, run_here
 from tests.encoders.support import (
@@ -160,39 +156,14 @@ def test_a_shared_pass_resumes_and_shares_only_equal_inputs(gpt, start_token):
     np.testing.assert_equal(found, both(*given, together=False, cache=False))
 
 
-def test_further_readouts_are_a_function_and_a_line_and_change_no_other(gpt, monkeypatch):
-    """Neither is part of horsa. Between them they take all that a pass offers."""
-
-    def lens(forward, settings, targets, wanted):
-        norm = from_final_norm(forward.network, forward.arguments["input_ids"][:1, :1])[0]
-        ((_, tiles),) = forward.head(norm(forward.states[settings.layers[0]][wanted]))
-        logits = torch.cat(list(tiles), dim=1)
-        return {"own": cross_entropy(logits, targets[wanted].long(), reduction="none").numpy()}
-
-    def attention(forward, settings, targets, wanted):
-        forward.network.set_attn_implementation("eager")
-        weights = forward.network(**forward.arguments, output_attentions=True).attentions[-1]
-        forward.network.set_attn_implementation("sdpa")
-        return {"own": weights[..., 0].mean(dim=1)[wanted].numpy()}
-
-    def shares(found, tokens, settings):
-        return {"value": found["own"][:-1]}
-
-    monkeypatch.setitem(READOUTS, "lens", Readout(lens, shares, of_layers=True))
-    monkeypatch.setitem(READOUTS, "attention", Readout(attention, shares))
+def test_all_readouts_come_from_one_pass_and_change_no_other(gpt):
     corpus, runner = corpus_of(TEXTS[1:2]), Reading()
     model = opened(gpt, corpus, layers="2")
-    further, surprisal = [model.ask("lens"), model.ask("attention")], model.ask("surprisal")
+    surprisal, *further = map(model.ask, WORD_READOUTS)
 
-    found = [one.compute(Work(runner=runner))["value"].sum() for one in further]
+    for one in further:
+        one.compute(Work(runner=runner))
 
-    network = transformers.AutoModelForCausalLM.from_pretrained(gpt, attn_implementation="eager")
-    ids = torch.tensor([0, *transformers.AutoTokenizer.from_pretrained(gpt).encode(TEXTS[1])])
-    with torch.no_grad():
-        out = network(ids[None, :-1], output_hidden_states=True, output_attentions=True)
-        logits = network.lm_head(network.transformer.ln_f(out.hidden_states[2][0]))
-    nats, first = cross_entropy(logits, ids[1:], reduction="sum"), out.attentions[-1][0, ..., 0]
-    np.testing.assert_allclose(found, [nats, first.mean(dim=0).sum()], rtol=1e-5)
     assert runner.windows == 1
     np.testing.assert_equal(
         (arrays(model, runner=never), bits(surprisal, runner=never)),

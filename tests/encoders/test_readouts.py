@@ -145,7 +145,7 @@ def test_a_network_whose_head_cannot_be_run_alone_gives_the_same(gpt, monkeypatc
 def test_the_defaults_follow_the_unit_and_are_recorded(gpt, unit, context, boundary):
     items = CORPUS.items(unit)
 
-    recorded = FeatureProvenance(**asked(gpt, items).provenance, unit="bits")
+    recorded = FeatureProvenance(**asked(gpt, items).provenance)
 
     assert (recorded.context, recorded.word_boundary, recorded.pinned) == (context, boundary, gpt)
     np.testing.assert_array_equal(bits(gpt, items), bits(gpt, items, word_boundary=boundary))

@@ -26,7 +26,7 @@ def real(request, shared):
 
 
 def test_documents_fool_bonferroni_and_not_the_max_statistic_test():
-    world = World(n=1000, documents=40, unequal=True, length=False)
+    world = World(n=2400, documents=40, unequal=True, length=False)
 
     rates = simulation.false_positives(world.draw, STUDIES, partial=False)
 

@@ -305,7 +305,7 @@ def test_the_same_readings_are_refused_in_any_guise(change):
 def test_other_readers_of_the_same_texts_add_less_than_other_texts_would(run):
     first, rng = word_table(readers=1, seed=1), np.random.default_rng(0)
     again = first.assign(
-        word=first["word"].str.upper() + ".", sentence_id=first["sentence_id"] + "x"
+        word=first["word"].str.upper() + ",", sentence_id=first["sentence_id"] + "x"
     )
     again[["total_fixation", "first_pass"]] += rng.integers(-15, 15, (len(first), 2))
 

@@ -12,7 +12,7 @@ def test_each_row_has_its_readers_time_and_its_words_values_at_each_lag():
     words = record.words.join(record.agreement.drop(columns="word_id"))
     words["G_mean"] = words[["G1-G2", "G1-G3", "G2-G3"]].mean(axis=1)
     words = words.rename(columns={"G1-G3": "G1_G3"}).drop(columns="total_fixation")
-    spilling = ["G_mean", "G1_G3", "surprisal", "word_length", "word_type"]
+    spilling = ["G_mean", "G1_G3", "surprisal", "log_frequency", "word_length", "word_type"]
     for lag in (1, 2):
         words = words.join(words.groupby("passage")[spilling].shift(lag).add_suffix(f"_lag{lag}"))
     words = words.assign(item=words.index + 1).dropna().query("1 < position < 10")

@@ -102,7 +102,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("method", ["unlink", "replace"])
-@pytest.mark.parametrize("steps", [0, 1, 11, 21])
+@pytest.mark.parametrize("steps", [0, 1, 9, 17])
 def test_a_swap_cut_short_is_finished_by_the_next_load(
     result, other, tmp_path, monkeypatch, method, steps
 ):

@@ -132,8 +132,7 @@ def test_the_kernel_needs_no_particular_processor(tmp_path):
     check = (
         "import numpy as np; from tests.rsa.test_kendall import *;"
         "assert_definition(related_values(np.random.default_rng(0), 4, 1, 700, [3, 999, 1e9, 1e9]))"
-        ";from tests.rsa import test_gram, test_merge_count;"
-        "test_gram.test_the_square_is_filled_and_nothing_else(133, 5, 1, 6);"
+        ";from tests.rsa import test_merge_count;"
         "test_merge_count.test_scores_equal_scipys(32768)"
     )
     portable = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}

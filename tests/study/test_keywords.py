@@ -26,7 +26,8 @@ FIELD = "Ω"
 def messages():
     """Yield each string of the package that has a flag, but for docstrings and the command line."""
     for path in sorted(PACKAGE.rglob("*.py")):
-        if path.parent.name == "cli" or "--" not in (source := path.read_text(encoding="utf-8")):
+        is_terminal = path.parent.name == "cli" or path.name == "terminal.py"
+        if is_terminal or "--" not in (source := path.read_text(encoding="utf-8")):
             continue
         waiting = [ast.parse(source)]
         while waiting:

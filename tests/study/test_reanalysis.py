@@ -25,7 +25,7 @@ def test_reanalysis_equals_a_run_with_those_settings(result):
         "resamples": 50,
         "seed": 3,
     }
-    direct = horsa.run(word_table(), {"A": vectors()}, **QUICK | options)
+    direct = horsa.run(word_table(), {"A": vectors()}, **QUICK | options, sample_seed=0)
     assert_same_tables(result.analyze(**options), direct)
     assert result.manifest["settings"]["targets"] is None
 

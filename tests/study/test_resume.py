@@ -88,8 +88,7 @@ def test_damaged_entries_are_computed_again(studies, empty_cache):
     assert sum("damaged entry" in str(notice.message) for notice in notices) == 8
     repaired = entries(empty_cache)
     horsa.run(corpus, {"M": model}, controls="none", **OPTIONS)
-    assert repaired.items() < entries(empty_cache).items()
-    assert len(entries(empty_cache)) == len(repaired) + 1  # the other statistics
+    assert repaired == entries(empty_cache)
 
 
 def test_two_runs_share_a_cache(studies, empty_cache, tmp_path):

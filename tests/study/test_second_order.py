@@ -131,6 +131,10 @@ def test_models_taken_one_at_a_time_give_the_same_tables(corpus, monkeypatch, mo
     assert shared["alive"][-1] > 0
     assert found.pop("pairs")["pair"].str.fullmatch(r"(.)\d-\1\d").tolist() == [True] * 7
     assert found["baseline_agreement"].shape == (40, 3 + 4)
+    keys = ["kind", "seed", "predictor"]
+    own, every = (one.pop("reference_folds").groupby(keys) for one in (found, together))
+    for key, folds in own:
+        assert (folds.to_numpy() == every.get_group(key).to_numpy()).all()
     for name, table in found.items():
         pd.testing.assert_frame_equal(table, together[name][table.columns], check_exact=True)
 

@@ -33,7 +33,7 @@ def meco(shared):
     )
 
 
-def test_it_equals_the_reference(meco, shared):
+def test_it_equals_the_reference(meco, shared, monkeypatch):
     expected = pd.read_csv(shared / "reference/meco-gpt2-words.csv", keep_default_na=False)
     pairs = ["G1-G2", "G6-G7", "G2-G11"]
 
@@ -41,10 +41,10 @@ def test_it_equals_the_reference(meco, shared):
     assert_allclose(meco.words["total_fixation"], expected["time"], rtol=1e-6)
     assert_allclose(meco.words["surprisal"], expected["surprisal"], rtol=0, atol=1e-2)
     assert_allclose(meco.agreement[pairs], expected[pairs], rtol=0, atol=2e-3)
-    # An independent script found 13 nats per 1,000 words, with about these controls.
-    assert 1000 * meco.gains.set_index("model").loc["surprisal", "delta_ll"] == pytest.approx(
-        13, abs=4
-    )
+    # An independent script found 13 nats per 1,000 words, with whole passages held out.
+    monkeypatch.setattr("horsa.inference.sample.FEWEST_GROUPS", 10)
+    gains = meco.analyze().gains.set_index("model")
+    assert 1000 * gains.loc["surprisal", "delta_ll"] == pytest.approx(13, abs=4)
 
 
 def test_it_is_stored_whole_and_its_study_file_repeats_it(meco, tmp_path):

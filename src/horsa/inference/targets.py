@@ -112,7 +112,7 @@ def target_names(items: ItemTable, options: AnalysisOptions) -> list[str]:
 def beyond_values(target: Target, columns: Collection[str]) -> Target:
     """Hold some controls constant by their values too.
 
-    A spline of ranks misses a control's long tail, which a predictor close to it would then explain.
+    A spline of ranks misses a control's long tail, which a predictor like it would then explain.
     """
     values = (
         Control(f"values of {control.name}", control.values, linear=True)

@@ -176,8 +176,9 @@ def effect_chart(result: RunRecord) -> Chart | None:
         notes.append(f"Controls: {', '.join(controls)}.")
     if not baselines:
         notes.append("No baseline was run.")
+    opening = "Predictors of" if are_families(found) else "Agreement and"
     return Chart(
-        f"{'Predictors of' if are_families(found) else 'Agreement and'} {name_with_unit(result, target)}",
+        f"{opening} {name_with_unit(result, target)}",
         f"Spearman's ρ across {lead.best['n']:,} {result.unit}s",
         forms,
         drawable(lines),

@@ -30,25 +30,25 @@ from horsa.result.folder import MEMBERS
 
 _POOLED_HEADINGS = ("common effect", "p (Holm)", "random effects")
 _CAPTION = (
-    "Partial Spearman's ρ, pooled over corpora. A predictor is its model's strongest once pooled, which "
-    "flatters it. The common effect's p and interval correct for that choice. The other intervals "
-    "are 95% ones that do not."
+    "Partial Spearman's ρ, pooled over corpora. A predictor is its model's strongest once pooled, "
+    "which flatters it. The common effect's p and interval correct for that choice. The other "
+    "intervals are 95% ones that do not."
 )
 _TRANSFER = "The pair that the other corpora choose, and its test on this one (transfer.csv)."
 _GAINS = "ΔLL is in nats per item. gains.csv has each corpus's values too."
 _POOLING = (
     "Each corpus was analysed alone. Partial Spearman correlations were pooled on Fisher's z with "
-    "cluster-robust standard errors. The common effect weighted corpora by inverse variance, with an "
-    "allowance for estimated weights (Meier, 1953). Its variance included the covariance of corpora "
-    "that share texts or word types. Its tests had Holm's (1979) correction over all pooled "
-    "predictors and targets. Random effects were fitted by REML with PyMARE, with the intervals of "
-    "Hartung and Knapp (2001) widened by that covariance."
+    "cluster-robust standard errors. The common effect weighted corpora by inverse variance, with "
+    "an allowance for estimated weights (Meier, 1953). Its variance included the covariance of "
+    "corpora that share texts or word types. Its tests had Holm's (1979) correction over all "
+    "pooled predictors and targets. Random effects were fitted by REML with PyMARE, with the "
+    "intervals of Hartung and Knapp (2001) widened by that covariance."
 )
 _REFERENCES = (
     "Hartung, J., and Knapp, G. (2001). On tests of the overall treatment effect in meta-analysis "
     "with normally distributed responses. Statistics in Medicine, 20(12).",
-    "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal "
-    "of Statistics, 6(2).",
+    "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
+    "Journal of Statistics, 6(2).",
     "Meier, P. (1953). Variance of a weighted mean. Biometrics, 9(1).",
 )
 
@@ -168,7 +168,8 @@ def _methods(comparison: ComparisonRecord) -> Iterator[str]:
     targets = dict.fromkeys(one.label for one in about.targets.values())
     yield f"We tested {listed(map(subject_of, families))} against {listed(targets)}."
     if about.models:
-        yield f"The models were {listed(f'{spec} ({label})' for label, spec in about.models.items())}."
+        models = (f"{spec} ({label})" for label, spec in about.models.items())
+        yield f"The models were {listed(models)}."
     by_controls: dict[str, list[str]] = {}
     for name, one in about.corpora.items():
         by_controls.setdefault(listed(one.control_labels or ["nothing"]), []).append(name)

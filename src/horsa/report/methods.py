@@ -408,8 +408,8 @@ def _statistics(result: RunRecord) -> Iterable[str]:
         likelihood = ", and Gaussian log-likelihood" * bool(result.gains["delta_ll"].count())
         yield (
             f"Gains in prediction (held-out R² of ranks{likelihood}) came from "
-            f"{FOLDS}-fold cross-validation, repeated {REPEATS} times, with any pair or layer chosen in the "
-            "training folds."
+            f"{FOLDS}-fold cross-validation, repeated {REPEATS} times, with any pair or layer "
+            "chosen in the training folds."
         )
     if not result.ceilings.empty:
         splits = "averaged over random splits" if analysis.resamples > 1 else "for one random split"

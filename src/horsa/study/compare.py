@@ -223,9 +223,11 @@ def _gains(
     picked = findings.dropna(subset="predictor")[["target", "family", "model", "predictor"]]
     own = dict.fromkeys(["family", "model", "predictor"], POSITIVE_CONTROL)
     picked = pd.concat([picked, picked.assign(**own)]).drop_duplicates()
-    for kind, effects in evidence.items():
+    for kind, own_evidence in evidence.items():
         if rows := [row for one in corpora for row in one.gains(picked, kind)]:
-            yield from (row | {"baseline": kind} for row in pool_gains(effects, pd.DataFrame(rows)))
+            yield from (
+                row | {"baseline": kind} for row in pool_gains(own_evidence, pd.DataFrame(rows))
+            )
 
 
 def _shared_pairs(designs: Mapping[str, Design]) -> dict[str, pd.DataFrame]:

@@ -284,8 +284,8 @@ def _check_common(designs: Mapping[str, Design], join_times: bool) -> None:
     ):
         pairs = {n: [*d.judged_pairs()["pair"], *d.other_families] for n, d in designs.items()}
         raise InputError(
-            f"No two corpora share a pair of layers or another predictor ({_each(pairs)}). Models are matched by their "
-            "labels, so give a model the same label in every study."
+            f"No two corpora share a pair of layers or another predictor ({_each(pairs)}). "
+            "Models are matched by their labels, so give a model the same label in every study."
         )
 
 

@@ -23,7 +23,7 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True, eq=False)
 class Readouts:
-    """Ask before any model is run: each then gives all its readouts, and its vectors, in one pass."""
+    """Ask before any model is run: each then gives its readouts and vectors in one pass."""
 
     items: Items
     asked: Mapping[Key, WordReadout]

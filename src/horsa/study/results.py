@@ -176,8 +176,8 @@ class Result(RunRecord):
         """Return a row per reader and analysed item, for mixed models.
 
         It holds the reader's own measures, the controls, the features, each model's mean
-        agreement and each other finding's predictor, with their lags. The names suit R, so `G:mean` is `G_mean`. A corpus without
-        readers gives a row per item.
+        agreement and each other finding's predictor, with their lags. The names suit R, so
+        `G:mean` is `G_mean`. A corpus without readers gives a row per item.
 
         Parameters
         ----------

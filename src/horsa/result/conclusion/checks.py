@@ -35,7 +35,7 @@ _BESIDE = {
     "centered": "centred layers",
 }
 _MOST_STEPS = 6
-# The share of a correlation whose loss needs a cause, and the share of that loss which is explained.
+# The share of a correlation whose loss needs a cause, and the share of that loss to explain.
 _NOTABLE_FALL, _MOST_OF_A_FALL = 0.25, 2 / 3
 
 
@@ -180,9 +180,8 @@ def confound(result: RunRecord, finding: Finding) -> Iterator[Statement]:
     if falls.sum() > abs(plain.rho) * _NOTABLE_FALL:
         by_size = falls.sort_values(ascending=False)
         causes = by_size[by_size.cumsum() - by_size < _MOST_OF_A_FALL * falls.sum()].index
-        parts.append(
-            f"most of the fall under control comes with {listed((_name(result, c) for c in causes), 2)}"
-        )
+        names = listed((_name(result, control) for control in causes), 2)
+        parts.append(f"most of the fall under control comes with {names}")
     elif pd.notna(own) and max(own, median) >= NOTABLE_LENGTH:
         parts.append(f"{result.unit} length explains {own:.0%} of that pair's agreement")
     if len(parts) > 1 or finding.family == AGREEMENT:

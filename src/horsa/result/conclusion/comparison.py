@@ -190,7 +190,8 @@ def _setting(comparison: ComparisonRecord) -> Iterator[Statement]:
     items = sum(one.n_items for one in about.corpora.values())
     names = listed((shortened(name, _LONGEST_NAME) for name in about.corpora), _MOST_CORPORA)
     specs = {label: pinned.rsplit("@", 1)[0] for label, pinned in about.models.items()}
-    text = f"{counted(items, about.unit)} in {names}{f'; {findings.models_in_brief(specs)}' * bool(specs)}."
+    models = f"; {findings.models_in_brief(specs)}" if specs else ""
+    text = f"{counted(items, about.unit)} in {names}{models}."
     yield say(SCOPE, text, first_screen=True, items=items, corpora=len(about.corpora))
     if about.outdated:
         yield say(ORIGIN, about.outdated, first_screen=True)
