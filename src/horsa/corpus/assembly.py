@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.corpus.alignment import NOWHERE, Alignment, align
-from horsa.corpus.checks import check_units, report_gaps
+from horsa.corpus.checks import check_one_wording, check_units, report_gaps
 from horsa.corpus.codes import (
     Indices,
     changes,
     codes_of,
+    in_design,
     in_order,
     paired,
     stable_order,
@@ -48,6 +49,7 @@ from horsa.corpus.repeats import first_readings
 from horsa.corpus.shown import as_shown, decoded
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import Words, cut_passages, describe_sentences, language_of, split_words
+from horsa.corpus.words import as_numbers
 from horsa.errors import InputError, notify, some_of
 from horsa.io.cells import MISSING_CATEGORY, as_text, from_codes, recode
 from horsa.io.streams import File, read_text
@@ -115,6 +117,8 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         word_readings[name] = column
     if REGION_WORDS in frame:
         word_readings[REGION_WORDS] = frame[REGION_WORDS]
+    if "region" in rows.labels:
+        check_one_wording(word_readings["sentence_id"], frame, source)
 
     trials = frame["trial"].to_numpy() if "trial" in frame else None
     if trials is None and layout.fixed_order:
@@ -126,15 +130,15 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     sentences = sentences.join(means, on="sentence_id")
     for name in rows.labels:
         column = _labels(frame[name], source)
-        if (own := _shared(column, sentence_of, len(ids), ~alignment.moved[order])) is not None:
-            sentences[name] = own
+        own = _shared(column, sentence_of, len(ids), ~alignment.moved[order])
+        if own is not None and name != "region":  # even if only the critical word has a row
+            sentences[name] = as_numbers(own, name)
             continue
         word_readings[name] = column
         by_reading = word_readings[word_readings.columns.intersection([*_READING, name])]
-        if (
-            len(readings)
-            and not (by_reading := by_reading.drop_duplicates()).duplicated(_READING).any()
-        ):
+        if name == "region" or not len(readings):
+            continue
+        if not (by_reading := by_reading.drop_duplicates()).duplicated(_READING).any():
             readings = readings.merge(by_reading.astype("str"), how="left", on=_READING)
     return CorpusTables(
         sentences=sentences,
@@ -186,11 +190,8 @@ def _with_measures(rows: NamedRows, source: CorpusFiles) -> NamedRows:
             measures=tuple(name for name in rows.measures if name not in empty),
             durations=tuple(name for name in rows.durations if name not in empty),
         )
-    if rows.measures:
+    if rows.measures or not (measures := measures_among(rows.further)):
         return rows
-    measures = measures_among(rows.further)
-    if not measures:
-        raise InputError(f"{source} has no reading times. Name them with --measure NAME.")
     notify(
         f"There is no total_fixation or first_pass column, so the measures are "
         f"{some_of(measures)}. --column total_fixation=NAME or --measure NAME chooses."
@@ -323,7 +324,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
     for name in rows.labels:
         column = _labels(frame[name], source)
         if (own := _shared(column, slots, len(ids), ~alignment.moved[keep])) is not None:
-            sentences[name] = own
+            sentences[name] = as_numbers(own, name)
         elif len(readings):
             readings[name] = pd.Series(column).astype("str")
     places = frame[frame.columns.intersection(["reader", REMOVED_BEFORE])]
@@ -343,7 +344,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
 def _ids(frame: pd.DataFrame, texts: pd.Categorical) -> pd.Categorical:
     if "sentence_id" in frame:
         return frame["sentence_id"].array
-    codes = in_order(texts, natural=False).codes if "reader" in frame else np.arange(len(frame))
+    codes = in_design(frame, texts) if "reader" in frame else np.arange(len(frame))
     return from_codes(codes, [str(number + 1) for number in range(int(codes.max()) + 1)])
 
 

@@ -66,6 +66,21 @@ def report_gaps(frame: pd.DataFrame, source: CorpusFiles) -> None:
         )
 
 
+def check_one_wording(ids: pd.Series, frame: pd.DataFrame, source: CorpusFiles) -> None:
+    """With no reader to disagree, two wordings under one id show only in regions that recur."""
+    if "reader" in frame:
+        return
+    regions = pd.DataFrame({"id": ids, "region": frame["region"]})
+    regions = regions[changes(ids.array.codes, codes_of(frame, "region"))]
+    counts = regions[regions["region"] != ""].value_counts().loc[lambda counts: counts > 0]
+    recurs = (counts > 1).groupby("id", observed=True).mean() > 0.5
+    if 0 < recurs.mean() < 0.5:
+        source.problems.append(
+            f"{source}: the regions of {some_of(recurs.index[recurs])} come twice, as if it had "
+            "two wordings. Remove one, or give each its own id with --column sentence_id=NAME."
+        )
+
+
 def check_units(rows: NamedRows, source: CorpusFiles) -> None:
     """Compare the readers' times, since a program may count microseconds on only some machines."""
     names = [name for name in rows.values if name in rows.durations or TIME_NAME.search(name)]

@@ -44,6 +44,12 @@ def combinations(*columns: Any) -> Indices:
     return np.repeat(pd.factorize(keys[starts])[0], run_lengths(starts, len(keys)))
 
 
+def in_design(frame: pd.DataFrame, texts: Any) -> Indices:
+    """Number the texts, keeping apart an item's conditions even where their words are the same."""
+    has_design = "item" in frame and "condition" in frame
+    return combinations(texts, frame["condition"]) if has_design else combinations(texts)
+
+
 def stable_order(keys: Indices) -> Indices:
     """Return the order that sorts non-negative keys, keeping equal ones as they stand."""
     rows, bits = np.arange(len(keys)), len(keys).bit_length()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from horsa.corpus.layout import FIRST_PASS, REGION_WORDS, TEXT_FEATURES, TOTAL, Layout
+from horsa.corpus.layout import DESIGN, FIRST_PASS, REGION_WORDS, TEXT_FEATURES, TOTAL, Layout
 from horsa.corpus.options import ReadOptions, Where
 from horsa.corpus.source import CorpusFiles, Mend
 from horsa.errors import InputError, notify, some_of
@@ -22,7 +22,7 @@ _PATTERNS = {
     "condition": rf"(cond|condition){_NUMBER}?",
     "position": rf"(word|token|ia|region)({_NUMBER}|pos|position)|roi|zone|region|wnum|pos(ition)?",
     "fixation": f"(current)?fix(ation)?{_NUMBER}|currentfixduration",
-    "time": "rts?|readingtime",
+    "time": "rts?|readingtime|maze|selfpaced",
     "order": rf"(trial|list|block|session){_NUMBER}?",
     "skipped": "(is|was|word|ia|total|firstpass|firstrun|fp)?skip(ped|ping)?",
     "fixations": "(is|was)?fixated|(n|num|number|numberof)fix(ation)?s?|(word|ia)?fix(ation)?count",
@@ -99,8 +99,6 @@ def measures_among(columns: Sequence[str], *, has_others: bool = False) -> tuple
 ID_ROLES = ("reader", "document", "passage", "sentence_id")
 NUMBER_ROLES = ("position", "trial", "first_pass_skip")
 ROLES = (*ID_ROLES, *NUMBER_ROLES, "word", "text")
-#: The roles of a design, which are kept beside the items.
-DESIGN = ("item", "condition", "region")
 #: Columns that horsa makes itself.
 COMPUTED = (
     *("n_words", "word_length", "n_readers", "repetition"),
@@ -143,6 +141,8 @@ class Plan:
 def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, files: int) -> Plan:
     """Match a format's description and the user's settings with a table's header."""
     asked = _asked(options)
+    if layout.name == "sentences" and "text" not in asked and not table.find("text"):
+        asked["text"] = "sentence"
     full_text = asked.pop("text", None) if layout.name == "words" else None
     roles = _roles(table, layout, {role: asked[role] for role in ROLES if role in asked})
     by_file = layout.columns.get("reader") == FILE_NAME or (
@@ -182,17 +182,20 @@ def plan_columns(table: TableFile, layout: Layout, options: ReadOptions, *, file
         full_text = _required(table, full_text, "--column text")
     elif layout.name == "words":
         full_text = next(iter(called(free, "text")), None)
-    labels = _labels(table, layout, asked, roles, {*measures.values(), full_text})
+    shown = roles.get("word", roles.get("text", ()))
+    labels = _labels(table, layout, asked, roles, {*measures.values(), *shown, full_text})
     return Plan(
         labels=labels,
-        nominees=_nominees(free, roles) if layout.name in ("words", "sentences") else (),
+        nominees=_nominees(free, roles, labels) if layout.name in ("words", "sentences") else (),
         full_text=full_text,
         skip_marks=_skip_marks(table, layout, roles),
         roles=roles,
         measures=measures,
         features=features,
         read_together=_read_together(table, layout, roles, taken),
-        unasked=_unasked(table, layout, {*taken, *labels}, {**measures, **features}),
+        unasked=_unasked(
+            table, layout, {*taken, *labels.values()}, {*measures, *features, *labels}
+        ),
         where=_filters(table, layout, options),
     )
 
@@ -206,11 +209,18 @@ def _labels(
 ) -> dict[str, str]:
     """Find the columns of a lab's design, which are kept however wide its table is."""
     labels = {n: _required(table, asked[n], f"--column {n}") for n in DESIGN if n in asked}
+    if not layout.is_own or table.is_numbered:
+        return labels
+    for name in DESIGN:
+        found = None if name in asked else table.find(name) or table.find(name.replace("_", ""))
+        if found and found not in (*taken, *labels.values()):
+            labels[name] = found
+    taken = {*taken, *labels.values()}
     parts = roles.get("sentence_id", ())
     names = [*(parts if len(parts) > 1 else ()), *layout.labels]
     if "word" in roles:
         names += called(table.columns, "item", "condition", "experiment")
-    for name in names if layout.is_own and not table.is_numbered else ():
+    for name in names:
         if name in table.columns and name not in taken and name_key(name) not in (*ROLES, *labels):
             labels[name] = name
     return {name: column for name, column in labels.items() if is_single(table, column)}
@@ -248,7 +258,9 @@ def is_single(table: TableFile, name: str) -> bool:
     return [table.columns[index] for index in table.places[name_key(name)]].count(name) == 1
 
 
-def _nominees(free: list[str], roles: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+def _nominees(
+    free: list[str], roles: Mapping[str, tuple[str, ...]], labels: Mapping[str, str]
+) -> tuple[str, ...]:
     kinds = ["reader"] if roles.get("reader", (FILE_NAME,)) == (FILE_NAME,) else []
     if "sentence_id" not in roles:
         kinds += ["sentence", "row", "item", "document", "experiment", "condition"]
@@ -256,7 +268,8 @@ def _nominees(free: list[str], roles: Mapping[str, tuple[str, ...]]) -> tuple[st
         kinds += ["document", "item"]
     if "word" in roles and "position" not in roles:
         kinds += ["position"]
-    return tuple(name for name in called(free, *kinds) if name_key(name) != "passage")
+    names = [*called(free, *kinds), *(labels[n] for n in kinds if n in labels.keys() & DESIGN)]
+    return tuple(name for name in dict.fromkeys(names) if name_key(name) != "passage")
 
 
 def _asked(options: ReadOptions) -> dict[str, str]:
@@ -277,7 +290,8 @@ def _free_name(name: str) -> str:
         raise InputError(
             f"{name!r} cannot be the name of a measure. --column takes reader, document, "
             "passage, sentence_id, position, trial, word, text, total_fixation, first_pass, "
-            "first_pass_skip, item, condition, region, or a new name for a further measure."
+            "first_pass_skip, item, condition, region, critical_position, or a new name for a "
+            "further measure."
         )
     return name_key(name) if name_key(name) in TEXT_FEATURES else name
 
@@ -324,25 +338,18 @@ def _required(table: TableFile, name: str, flag: str) -> str:
     return found
 
 
-def _unasked(
-    table: TableFile, layout: Layout, taken: set[str], measures: Mapping[str, str]
-) -> tuple[str, ...]:
-    reserved = {*ROLES, *COMPUTED, *measures}
+def _unasked(table: TableFile, layout: Layout, taken: set[str], names: set[str]) -> tuple[str, ...]:
+    reserved = {*ROLES, *COMPUTED, *names}
     if "text" not in layout.columns:
-        reserved.update(f"{name}_sum" for name in (*table.columns, *measures))
+        reserved.update(f"{name}_sum" for name in (*table.columns, *names))
     rest = tuple(
         name
         for name in table.columns
         if name not in taken and name_key(name) not in reserved and name not in reserved
         if not is_unnamed(name) and is_single(table, name)
     )
-    if table.is_numbered:
-        return ()
-    if "text" in layout.columns:
-        return rest
-    if layout.name == "words" and len(rest) <= MOST_UNASKED:
-        return rest
-    return tuple(name for name in rest if layout.is_own and name_key(name) == "region")
+    is_read = "text" in layout.columns or (layout.name == "words" and len(rest) <= MOST_UNASKED)
+    return rest if is_read and not table.is_numbered else ()
 
 
 def _filters(table: TableFile, layout: Layout, options: ReadOptions) -> Where:

@@ -16,6 +16,8 @@ FULL_TEXT = " full text"
 REMOVED_BEFORE = " removed before"
 #: The number of words that shared one row, and so one time.
 REGION_WORDS = "region_words"
+#: The columns of a designed experiment. They describe the items, and measure nothing.
+DESIGN = ("item", "condition", "region", "critical_position", "critical_words")
 #: Columns that later stages know by these names, and use in place of computing them.
 TEXT_FEATURES = ("surprisal", "log_frequency", "word_senses", "yngve")
 
@@ -138,7 +140,6 @@ WORDS = Layout(
     recognised_by=("word",),
     columns=_as_named(*_IDS, "position", "word", "first_pass_skip"),
     measures=_as_named(TOTAL, FIRST_PASS),
-    durations=("rt",),
     read_together="passage",
     is_own=True,
 )

@@ -11,6 +11,7 @@ from horsa.corpus.codes import (
     changes,
     codes_of,
     constant,
+    in_design,
     joined,
     natural_key,
     ranks_in_runs,
@@ -75,7 +76,8 @@ def _by_words(frame: pd.DataFrame, values: Sequence[str], source: CorpusFiles) -
     frame = first_readings(frame.assign(passage=joined(parts)), values, source, sort_ids=True)
     starts = np.flatnonzero(changes(reading_keys(frame)))
     # They are numbered as the first reader met them, whatever the order of the rows.
-    numbers = sequence_numbers(starts, codes_of(frame, "document"), codes_of(frame, "word"))
+    owners = in_design(frame, codes_of(frame, "document"))
+    numbers = sequence_numbers(starts, owners, codes_of(frame, "word"))
     readers = np.bincount(numbers)
     alone = np.count_nonzero(readers == 1) if readers.max() > 1 else 0
     notify(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -181,7 +182,17 @@ def _table_format(table: TableFile, options: ReadOptions) -> Layout | None:
         instead = {own[role]: name for role, name in mapped.items() if role in own}
         if table.has(instead.get(name, name) for name in layout.recognised_by):
             return layout
-    return None
+    return (
+        SENTENCES if SENTENCES in _allowed(options) and _lists_sentences(table, options) else None
+    )
+
+
+def _lists_sentences(table: TableFile, options: ReadOptions) -> bool:
+    """Beside its words, under whatever name, a sentence would stand in row after row."""
+    cells = table.head.get(table.find("sentence") or "", ())
+    has_words = called(table.columns, "word") or {"word", "text"} & set(options.columns)
+    changes = sum(" " in cell and cell != before for before, cell in pairwise(["", *cells]))
+    return not has_words and changes > 0.9 * len(cells)
 
 
 def _is_prose(candidate: Candidate) -> bool:

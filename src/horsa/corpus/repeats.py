@@ -226,7 +226,8 @@ def _doubled_rows(
         is_sure |= _others_agree(passages, words, keys, starts, doubled)
     sure = doubled & np.repeat(is_sure, lengths)
     # Two skipped words in a row have equal values as a matter of course.
-    if unsure := np.flatnonzero(doubled & ~sure & (frame[values[0]].to_numpy() > 0)).tolist():
+    is_read = frame[values[0]].to_numpy() > 0 if values else True
+    if unsure := np.flatnonzero(doubled & ~sure & is_read).tolist():
         notify(
             f"Rows that equal the row before were kept as words written twice: {len(unsure):,} "
             f"(first: {whose(frame, unsure[0])}, {frame['word'].iloc[unsure[0]]!r}). "

@@ -14,6 +14,7 @@ from horsa.corpus.codes import (
     changes,
     combinations,
     constant,
+    in_design,
     joined,
     renamed,
     unique_within,
@@ -30,7 +31,9 @@ from horsa.io.table import name_key
 Nominees = Mapping[str, pd.Categorical]
 
 
-def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -> dict[str, str]:
+def settle_roles(
+    frame: pd.DataFrame, nominees: Nominees, labels: Mapping[str, str], source: CorpusFiles
+) -> dict[str, str]:
     """Add the roles that the nominees prove to have, and return the column behind each."""
     found: dict[str, str] = {}
     if not nominees:
@@ -40,7 +43,9 @@ def settle_roles(frame: pd.DataFrame, nominees: Nominees, source: CorpusFiles) -
     unused = called(ids, "sentence", "item", *["row"] * ("text" in frame))
     ids = {name: column for name, column in ids.items() if not (column == "").any()}
     if "sentence_id" not in frame and "word" in frame:
-        _settle_item(frame, ids, found, source)
+        if (name := labels.get("condition")) in nominees:  # a filler may have none
+            ids[name] = renamed(nominees[name], "^$", "NA")
+        _settle_item(frame, ids, labels, found, source)
     elif "sentence_id" not in frame:
         _settle_row_id(frame, ids, found)
     if "sentence_id" in frame or "text" in frame:
@@ -120,7 +125,7 @@ def _settle_reader(
 
 def _settle_row_id(frame: pd.DataFrame, ids: Nominees, found: dict[str, str]) -> None:
     texts = combinations(frame["text"])
-    n_sentences = texts.max() + 1 if "reader" in frame else len(frame)
+    n_sentences = in_design(frame, texts).max() + 1 if "reader" in frame else len(frame)
     for name in called(ids, "sentence", "row", "item"):
         keys = combinations(ids[name])
         if keys.max() + 1 == n_sentences and not _varies(texts, keys):
@@ -129,19 +134,31 @@ def _settle_row_id(frame: pd.DataFrame, ids: Nominees, found: dict[str, str]) ->
 
 
 def _settle_item(
-    frame: pd.DataFrame, ids: Nominees, found: dict[str, str], source: CorpusFiles
+    frame: pd.DataFrame,
+    ids: Nominees,
+    labels: Mapping[str, str],
+    found: dict[str, str],
+    source: CorpusFiles,
 ) -> None:
     has_texts = "document" in frame or "passage" in frame
-    names = called(ids, "sentence", *(() if has_texts else ("item", "document")))
+    items = [*ids.keys() & {labels.get("item")}, *called(ids, "item", "document")]
+    names = called(ids, "sentence") + items * (not has_texts)
     if not names:
         return
     parts, readers = names[:1], _present(frame, "reader", "document", "passage")
     own = combinations(*readers, ids[names[0]])
     # Numbering may restart in each experiment or text.
     parts[:0] = [name for name in called(ids, "experiment") if _varies(ids[name], own)]
-    texts = [n for n in called(ids, "item", "document") if n not in parts and _varies(ids[n], own)]
+    texts = [n for n in items if n not in parts and _varies(ids[n], own)]
     outer = [] if has_texts else texts[:1]
-    choices = [parts, *([*parts, name] for name in called(ids, "condition"))]
+    conditions = [*ids.keys() & {labels.get("condition")}, *called(ids, "condition")]
+    choices = [parts, *([*parts, name] for name in dict.fromkeys(conditions))]
+    if conditions and _makes_versions(
+        frame, [ids[n] for n in (*outer, *parts)], ids[conditions[0]]
+    ):
+        is_design = conditions[0] == labels.get("condition")
+        # Words cannot tell the conditions apart if they are the same, or if everyone read all.
+        choices = choices[is_design or bool(_varies(ids[conditions[0]], own)) :]
     orders = [None, *_present(frame, "position")[1:], *map(ids.get, called(ids, "position"))]
     # In a long table, some of the items tell as much as all.
     some = ids[names[0]].codes % np.int32(1 + len(frame) // 50_000) == 0
@@ -176,6 +193,16 @@ def _settle_item(
     if outer:
         frame["document"], found["document"] = ids[outer[0]], outer[0]
     frame[role], found[role] = column, "+".join(parts)
+
+
+def _makes_versions(frame: pd.DataFrame, ids: list[Any], condition: pd.Categorical) -> bool:
+    """Tell the conditions of whole items from those of their words, which begin no sentence."""
+    ids = [*_present(frame, "document", "passage"), *ids]
+    readings = combinations(*_present(frame, "reader"), *ids)
+    if not _varies(condition, readings):
+        return bool(_varies(condition, combinations(*ids)))
+    firsts = frame["word"][changes(readings, condition.codes)].astype("str")
+    return bool(firsts.str.contains(r"^\PL*\p{Ll}").mean() < 0.2)
 
 
 def _settle_document(frame: pd.DataFrame, nominees: Nominees, found: dict[str, str]) -> None:

@@ -23,6 +23,7 @@ from horsa.corpus.codes import (
 from horsa.corpus.columns import (
     FILE_NAME,
     ID_ROLES,
+    TIME_NAME,
     Plan,
     called,
     measures_among,
@@ -115,7 +116,7 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
             refuse_fixations(frame, usual, source)
     source.tables.append(tables[0])
     source.columns.update(plan.described())
-    found = settle_roles(frame, usual, source)
+    found = settle_roles(frame, usual, kept, source)
     source.columns.update(found)
     settle_ids(frame, layout, source)
     names = [
@@ -123,18 +124,16 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
     ]
     kinds = frame.dtypes.to_dict()
     further = tuple(name for name in names if kinds[name].kind == "f")
-    if (
-        "word" in frame
-        and not plan.measures
-        and not measures_among(further)
-        and layout.name != "ucl"
-    ):
-        raise Mendable(
+    if "word" in frame and not (plan.measures or measures_among(further) or layout.name == "ucl"):
+        times = times_among(tables[0])
+        message = (
             f"{source} has no column {' or '.join(map(repr, layout.measures.values()))}. It has "
-            f"{some_of(tables[0].columns, 30)}. Name the reading times with --column "
-            "total_fixation=NAME, --column first_pass=NAME or --measure NAME.",
-            *({"columns": {TOTAL: name}} for name in times_among(tables[0])),
+            f"{some_of(tables[0].columns, 30)}. If it has reading times, name them with --column "
+            "total_fixation=NAME, --column first_pass=NAME or --measure NAME."
         )
+        if "reader" in frame or not layout.is_own or any(map(TIME_NAME.search, times)):
+            raise Mendable(message, *({"columns": {TOTAL: name}} for name in times))
+        notify(message)
     return NamedRows(
         frame=frame,
         measures=tuple(plan.measures),
@@ -236,7 +235,8 @@ def _by_role(
     part.update(_read_values(table, plan, layout, source))
     part.update(_feature_values(table, plan))
     part.update({name: table.labels(name) for name in layout.carried if table.find(name)})
-    part.update({name: table.labels(column) for name, column in plan.labels.items()})
+    for name, column in plan.labels.items():  # one empty cell makes pandas write 1.0 for 1
+        part[name] = renamed(table.labels(column), r"^(-?\d+)\.0$", r"\1")
     part.update({name: _unasked_values(table, name) for name in unasked})
     return part
 
@@ -404,11 +404,8 @@ def _items(values: str | list[str]) -> list[str]:
 
 def _durations_among(measures: Mapping[str, str], layout: Layout) -> tuple[str, ...]:
     known = set(map(name_key, layout.durations))
-    return tuple(
-        name
-        for name, column in measures.items()
-        if name in (TOTAL, FIRST_PASS) or name_key(column) in known
-    )
+    names = (TOTAL, FIRST_PASS, *called(measures, "time") * (layout.name == "words"))
+    return tuple(n for n, column in measures.items() if n in names or name_key(column) in known)
 
 
 def _holds(table: Table, column: str, values: Collection[str]) -> NDArray[np.bool_]:
@@ -434,14 +431,15 @@ def _read_values(table: Table, plan: Plan, layout: Layout, source: CorpusFiles) 
     durations = _durations_among(plan.measures, layout)
     for name in (*durations, *(name for name in _SUMMED if name in values)):
         negative, column = values[name] < 0, plan.measures[name]
-        if negative.any() and column.lower() in ("rt", "maze") and negative.mean() < 0.1:
+        if negative.any() and called([name, column], "time") and negative.mean() < 0.1:
             notify(f"Negative times, as when a clock is set back, count as missing ({column}).")
             values[name][negative] = np.nan
         elif negative.any():
             row = int(negative.argmax())
             raise InputError(
                 f"{table.place(row, column)}: the duration {values[name][row]:g} is "
-                "negative. Correct it, or leave the cell empty if it stands for a missing value."
+                "negative. Correct it, or leave the cell empty if it stands for a missing value. "
+                f"Residuals or z-scores need a name of their own: --column residual={column}."
             )
         values[name] *= layout.ms_per_unit
     if durations and "text" not in plan.roles:

@@ -134,7 +134,7 @@ def join_stimuli(file: TableFile, stimuli: Table, source: CorpusFiles) -> TableF
             f"times' positions. It has {some_of(stimuli.columns, 20)}. Use --column text=NAME.",
             *({"columns": {"text": n}} for n in stimuli.columns if " " in stimuli.first(n)),
         )
-    keys = _shared_ids(table, stimuli, text, place)
+    keys = _shared_ids(table, stimuli, text, place, asked)
     wanted, offered = (
         joined([renamed(side.labels(name), r"\.0$", "") for name in keys]).astype("str")
         for side in (table, stimuli)
@@ -194,16 +194,19 @@ def _position_column(table: Table, asked: Mapping[str, str]) -> str | None:
     return table.find("position") if table.find("position") in sure else next(iter(sure), None)
 
 
-def _shared_ids(table: Table, stimuli: Table, text: str | None, place: str | None) -> list[str]:
+def _shared_ids(
+    table: Table, stimuli: Table, text: str | None, place: str | None, asked: Mapping[str, str]
+) -> list[str]:
     """Return the ids that both have, and as many other columns as tell the stimuli apart."""
     shared = [n for n in stimuli.columns if table.has([n]) and n != text and not is_unnamed(n)]
     shared = [n for n in shared if n not in called(shared, "position", "word") and n != place]
-    keys = [name for name in id_columns(shared) if name not in called(shared, "order")]
+    ids = [*id_columns(shared), *(stimuli.find(asked.get(n, n)) for n in ("item", "condition"))]
+    keys = [name for name in shared if name in ids and name not in called(shared, "order")]
     shown = stimuli.labels(text or "word" if stimuli.has([text or "word"]) else str(place))
     within = [] if text else [stimuli.labels(str(place))]
     for name in [*(name for name in shared if name not in keys), None]:
-        ids = [*map(stimuli.labels, keys), *within]
-        if keys and combinations(*ids).max() == combinations(*ids, shown).max():
+        parts = [*map(stimuli.labels, keys), *within]
+        if keys and combinations(*parts).max() == combinations(*parts, shown).max():
             return keys
         keys += filter(None, [name])
     raise InputError(

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from horsa.corpus.codes import ranks_in_runs
-from horsa.corpus.layout import REGION_WORDS
+from horsa.corpus.layout import DESIGN, REGION_WORDS
 from horsa.corpus.measures import value_columns
 from horsa.corpus.text import bare, follows_on, is_unspaced
 from horsa.data.items import runs, split_at
 from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
+from horsa.io.cells import is_missing
 
 #: The columns of `describe_words` whose names a corpus's own values could have.
 _DESCRIBED = (
@@ -151,6 +152,15 @@ def word_means(word_readings: pd.DataFrame, exclude_readers: Iterable[str] = ())
     return means.set_axis(pd.Index(word_ids(means.index.to_frame()), name="word_id"))
 
 
+def as_numbers(labels: pd.Series, name: str) -> pd.Series:
+    """Items and conditions stay labels, but the rest of a design may count words."""
+    if name not in DESIGN[2:]:
+        return labels
+    is_blank = labels.isna() | is_missing(pd.Index(labels.fillna("")))
+    numbers = pd.to_numeric(labels, errors="coerce").astype(float)
+    return numbers if (numbers.notna() | is_blank).all() else labels
+
+
 def with_own_columns(
     words: pd.DataFrame, sentences: pd.DataFrame, word_readings: pd.DataFrame, names: Sequence[str]
 ) -> pd.DataFrame:
@@ -161,8 +171,11 @@ def with_own_columns(
         elif name in word_readings and name not in value_columns(word_readings):
             rows = word_readings[["sentence_id", "position", name]].drop_duplicates()
             if not (ids := word_ids(rows)).is_unique:
+                if name in DESIGN:
+                    first = ids[ids.duplicated()].iloc[0]
+                    notify(f"Words have no {name}, since readers differ in it (first: {first!r}).")
                 continue
-            values = words["word_id"].map(rows[name].astype("str").set_axis(ids))
+            values = words["word_id"].map(as_numbers(rows[name].astype("str").set_axis(ids), name))
         else:
             continue
         words = words.assign(**{f"corpus_{name}" if name in words else name: values})

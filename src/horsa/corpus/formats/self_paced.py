@@ -107,6 +107,8 @@ def _load_ibex(files: Sequence[File], source: CorpusFiles) -> pd.DataFrame:
     place = words[["reader", "item", "element"]]
     begins = (place != place.shift()).any(axis=1) | (words["position"].map(int).diff() < 0)
     texts = words["word"].groupby(begins.cumsum()).transform(" ".join)
+    if (condition := source.options.columns.get("condition")) in words:
+        texts += " " + words[condition]
     # In another list, the same number may stand for another sentence, so the words decide.
     ids: dict[str, str] = {}
     versions: Counter[str] = Counter()
