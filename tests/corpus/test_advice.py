@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,11 @@ from tests.corpus.samples import TEXTS, saved, word_table
 
 TABLE = word_table()
 SENTENCES = pd.DataFrame({"text": TEXTS.values(), "rating": range(5)})
+LOOKED_TWICE = (
+    pd.concat([TABLE, TABLE.query("position == 1")])
+    .sort_index()
+    .query("reader == 'r1'")[["sentence_id", "word"]]
+)
 SIGNS = [
     ("first-words", TABLE[TABLE["position"] > 1].assign(word=lambda t: t["word"].str.strip(".,"))),
     ("missing-code", TABLE.assign(total_fixation=[9999, *TABLE["total_fixation"][1:]])),
@@ -31,6 +37,11 @@ SIGNS = [
     ("copies", pd.concat([SENTENCES] * 3)),
     ("one-word", pd.DataFrame({"text": " ".join(TEXTS.values()).split()})),
     ("several-sentences", word_table(texts={n: f"Part {n} begins. It ends." for n in "123"})),
+    ("markup", TABLE.assign(word=TABLE["word"].mask(TABLE["position"] == 2, "<b>so</b>"))),
+    ("markup", pd.concat([TABLE.query("position == 1").assign(position=0, word="+"), TABLE])),
+    ("markup", pd.DataFrame({"text": accumulate(TEXTS["01"].split(), "{} {}".format)})),
+    ("unit", TABLE.assign(total_fixation=TABLE["position"] * 2000 + TABLE.index % 7)),
+    ("re-readings", LOOKED_TWICE.assign(total_fixation=range(2000, 2000 + len(LOOKED_TWICE)))),
     ("re-readings", TABLE.assign(trial=TABLE.pipe(lambda t: t["reader"].str[1]), reader="x")),
 ]
 

@@ -84,9 +84,10 @@ def test_sentences_and_stimuli_keep_their_design(tmp_path, sentences):
 def test_only_the_critical_word_gets_its_region():
     times = latin_square(WORDS).query("region == 0").assign(region="verb").drop(columns="word")
     words = read_corpus(times, stimuli=SENTENCES).items("word").table
-    assert words.dropna(subset="region")[["word", "region"]].to_numpy().tolist() == [
-        ["cat", "verb"]
-    ] * 6
+    assert (
+        words.dropna(subset="region")[["word", "region"]].to_numpy().tolist()
+        == [["cat", "verb"]] * 6
+    )
 
 
 def test_a_condition_of_words_cuts_no_sentence():

@@ -99,7 +99,7 @@ def test_a_sentences_own_id_is_not_replaced_by_its_row(name):
 def test_an_id_that_tells_no_sentences_apart_is_named_and_kept():
     table = SENTENCES.assign(item=[1, 1, 2, 2, 3])
     corpus = read_corpus(table)
-    assert (corpus.measures, corpus.sentences["item"].tolist()) == (("rating",), [1, 1, 2, 2, 3])
+    assert (corpus.measures, corpus.sentences["item"].tolist()) == (("rating",), list("11223"))
     assert "'item' looks like an id" in notices(corpus)
     assert read_corpus(table, columns={"level": "item"}).measures == ("level", "rating")
 

@@ -50,6 +50,43 @@ def test_lists_in_cells_become_a_row_per_word(tmp_path, write, words):
     ]
 
 
+@pytest.mark.parametrize("form", ["{}", "c({})", "[{}]"])
+@pytest.mark.parametrize("between", [",", "; ", " "])
+def test_a_list_of_times_needs_no_json(tmp_path, form, between):
+    trials = TRIALS.assign(
+        sentence=lambda t: t.pop("word").map(" ".join),
+        rt=TRIALS["rt"].map(lambda times: form.format(between.join(map(str, times)))),
+    )
+    assert_reads_as(read_corpus(saved(trials, tmp_path / "t.csv")), TABLE, ["rt"])
+
+
+def test_lists_in_parquet_and_with_stimuli(tmp_path):
+    TRIALS.to_parquet(tmp_path / "t.parquet")
+    assert_reads_as(read_corpus(tmp_path / "t.parquet"), TABLE, ["rt"])
+    stimuli = STIMULI.assign(sentence_id=list(IDS))
+    assert_reads_as(read_corpus(TRIALS.drop(columns="word"), stimuli=stimuli), TABLE, ["rt"])
+
+
+def test_one_critical_word_stands_beside_its_sentence():
+    critical = TABLE.query("position == 2").assign(sentence=lambda t: t["sentence_id"].map(IDS))
+    corpus = read_corpus(critical.assign(item=critical["sentence_id"]).drop(columns="sentence_id"))
+    assert corpus.sentences["text"].tolist() == list(IDS.values())
+    np.testing.assert_allclose(corpus.sentences["rt"], by_definition(critical, "rt"))
+
+
+def test_positions_that_may_count_regions_are_a_sign():
+    times = TABLE.query("position == 1").drop(columns=["word", "sentence_id"])
+    assert "count regions" in read_corpus(times, stimuli=STIMULI).provenance["signs"][0]
+
+
+def test_residuals_are_read_under_a_name_of_their_own():
+    centred = TABLE.assign(rt=TABLE["rt"] - 300)
+    with pytest.raises(InputError, match="--column residual=rt"):
+        read_corpus(centred)
+    corpus = read_corpus(centred, columns={"residual": "rt"})
+    np.testing.assert_allclose(corpus.sentences["residual"], by_definition(centred, "rt"))
+
+
 def test_lists_of_two_lengths_are_refused_unless_their_row_is_dropped(tmp_path):
     path = saved(TRIALS.assign(rt=[[300, 400], *TRIALS["rt"][1:]]), tmp_path / "t.csv")
     with pytest.raises(InputError, match="row 2: word and rt are no lists of one length"):
@@ -101,6 +138,12 @@ def screens():
         (wide(), {}, "is a wide table"),
         (wide(), {"word": "word1"}, "is a wide table"),
         (wide().filter(regex="reader|rt").assign(text=[*IDS.values()] * 3), {}, "is a wide table"),
+        (
+            wide().filter(regex="reader|rt").rename(columns=lambda n: n.replace("rt", "X")),
+            {},
+            "is a wide table",
+        ),
+        (screens().replace({"</?p>": "", "_": "#"}, regex=True), {}, "a row is a screen"),
         (fixations(), {}, "a row is a fixation"),
         (
             fixations().query("reader == 'r1'").rename(columns={"position": "Word_ID"}),
@@ -170,6 +213,7 @@ def test_stimuli_serve_rows_of_words_and_of_whole_sentences():
         (STIMULI[1:], r"row 1: .* no word at position 1 of item\+condition '1-a'"),
         (STIMULI.assign(sentence="Too short."), "row 3: .* no word at position 3"),
         (STIMULI.drop(columns="condition"), "do not tell its sentences apart"),
+        (STIMULI.replace(" ", " / ", regex=True), "may count regions or words"),
         (STIMULI.drop(columns="sentence"), "no column of sentences"),
     ],
 )

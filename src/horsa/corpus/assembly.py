@@ -21,7 +21,7 @@ from horsa.corpus.codes import (
     stable_order,
     take_rows,
 )
-from horsa.corpus.columns import id_columns, measures_among
+from horsa.corpus.columns import TIME_NAME, id_columns, measures_among
 from horsa.corpus.layout import (
     FIRST_PASS,
     FULL_TEXT,
@@ -143,7 +143,8 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     return CorpusTables(
         sentences=sentences,
         own_columns=[*rows.labels, *id_columns(rows.further)],
-        durations=[name for name in rows.measures if name in (*rows.durations, SELF_PACED)],
+        durations=[name for name in rows.measures if name in (*rows.durations, SELF_PACED)]
+        or list(filter(TIME_NAME.search, rows.measures)),
         first_position=first_position,
         words=tuple(words),
         readings=readings,

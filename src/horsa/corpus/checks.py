@@ -90,7 +90,7 @@ def check_units(rows: NamedRows, source: CorpusFiles) -> None:
     frame = rows.frame[["reader", *names]][:: 1 + len(rows.frame) // 50_000]
     by_reader = frame[names].where(frame[names] > 0).groupby(frame["reader"], observed=True)
     for name, medians in by_reader.median().where(by_reader.count() > 2).items():
-        if medians.max() > 200 * medians.min() and frame[name].min() >= 0:
+        if medians.max() > 50 * medians.min() and (frame[name] < 0).mean() < 0.1:
             in_micro = medians.max() > _LONGEST_MEDIAN_MS
             is_long = medians > np.sqrt(medians.max() * medians.min())
             odd = medians[is_long == in_micro].dropna()
@@ -172,6 +172,39 @@ def report_doubts(contents: CorpusTables, layout: Layout, source: CorpusFiles) -
     if layout.is_own:
         _doubt_copies(contents, source)
         _doubt_codes(contents, source)
+        _doubt_markup(contents, source)
+        _doubt_running_times(contents, source)
+
+
+def _doubt_markup(contents: CorpusTables, source: CorpusFiles) -> None:
+    texts = contents.sentences["text"]
+    marks = texts.str.extract(r"(</\w+>|<br */?>|&#?\w{2,6};|^\+(?= )|(?<=\S)\|| [/|*] )")[0]
+    if marks.notna().mean() > 0.1:
+        first = marks.first_valid_index()
+        source.doubt(
+            f"Sentences with HTML or marks, such as {marks[first]!r} in {texts[first][:80]!r}: "
+            f"{marks.count():,}. Models read these. If the readers saw none, remove them.",
+            *[{"where": {f"{contents.columns.get('word')}!": "+"}}] * (marks[first] == "+"),
+            sign="markup",
+        )
+    elif np.mean([text.startswith(f"{before} ") for before, text in pairwise(["", *texts])]) > 0.5:
+        source.doubt(
+            "Most texts are the one before and more, so a row may be a screen of a growing "
+            "sentence. If so, give its new word in a column word.",
+            sign="markup",
+        )
+
+
+def _doubt_running_times(contents: CorpusTables, source: CorpusFiles) -> None:
+    rows = contents.word_readings[:5_000]
+    for name in contents.durations[:1]:
+        steps = rows[name].diff()[rows["position"].diff() > 0].dropna()
+        if len(steps) > 50 and (steps > 50).mean() > 0.95:
+            source.doubt(
+                f"{name} rises from each word to the next, so it may be the time since the trial "
+                "began. If so, give the differences.",
+                sign="unit",
+            )
 
 
 def _doubt_sentences(contents: CorpusTables, source: CorpusFiles) -> None:
@@ -231,6 +264,13 @@ def _doubt_words(contents: CorpusTables, layout: Layout, source: CorpusFiles) ->
     _doubt_first_words(contents, source, is_punctuated=is_punctuated)
     if not layout.is_own:
         return
+    twice = [word for before, word in pairwise(words) if word == before and word.isalpha()]
+    if len(twice) > max(2, len(words) / 30):
+        source.doubt(
+            f"Words that stand twice in a row, as {twice[0]!r} does: {len(twice):,}. If a row is a "
+            "fixation, sum the durations for each word.",
+            sign="re-readings",
+        )
     halves = [
         " ".join(p)
         for p in pairwise(words)

@@ -30,7 +30,7 @@ _PATTERNS = {
     "text": "sentence|sentences|sent|text|(sentence|item|full)text|fullsentence|stimulus",
 }
 _NOT_IDS = ("skipped", "fixations", "time", "word", "text")
-TIME_NAME = re.compile(r"(?i)time|dur|dwell|gaze|(?<![a-z])[ft]?rts?(?![a-z])")
+TIME_NAME = re.compile(r"(?i)time|dur|dwell|gaze|latenc|(?<![a-z])[ft]?rts?(?![a-z])")
 
 
 def called(columns: Iterable[str], *kinds: str) -> list[str]:

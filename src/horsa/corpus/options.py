@@ -161,7 +161,7 @@ class ReadOptions(Options):
         (),
         "A sign of a misreading that is no fault in this corpus, and so does not stop a run.",
         choices=(
-            *("copies", "first-words", "missing-code", "one-word", "other-words"),
+            *("copies", "first-words", "markup", "missing-code", "one-word", "other-words"),
             *("re-readings", "several-sentences", "swapped", "unit"),
         ),
         metavar="SIGN",

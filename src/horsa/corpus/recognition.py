@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -191,8 +191,10 @@ def _lists_sentences(table: TableFile, options: ReadOptions) -> bool:
     """Beside its words, under whatever name, a sentence would stand in row after row."""
     cells = table.head.get(table.find("sentence") or "", ())
     has_words = called(table.columns, "word") or {"word", "text"} & set(options.columns)
-    changes = sum(" " in cell and cell != before for before, cell in pairwise(["", *cells]))
-    return not has_words and changes > 0.9 * len(cells)
+    rows = zip_longest(cells, table.head.get(table.find("condition") or "", ()), fillvalue="")
+    repeats = sum(row == before for before, row in pairwise(rows))
+    are_sentences = 2 * sum(" " in cell for cell in cells) > len(cells)
+    return are_sentences and not has_words and repeats < len(cells) / 10
 
 
 def _is_prose(candidate: Candidate) -> bool:

@@ -148,7 +148,8 @@ def _by_position(
             f"{source}: {whose(frame, row)} has {frame['word'].iloc[row][:60]!r} twice, with "
             "different values. Name the readers with --column reader=NAME, tell readings apart "
             "with --column trial=NAME, or choose rows with --where. A row must hold a word's "
-            "total, not one fixation.",
+            "total, not one fixation. With --stimuli, name the words' numbers with --column "
+            "position=NAME.",
             *other_ids(source, readers=True),
         )
     reread[rows[~copy]] = True

@@ -20,7 +20,7 @@ from horsa.corpus.codes import (
     unique_within,
 )
 from horsa.corpus.columns import called, other_ids
-from horsa.corpus.layout import READ_TOGETHER, Layout
+from horsa.corpus.layout import FULL_TEXT, READ_TOGETHER, Layout
 from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.corpus.text import mostly_several
 from horsa.errors import notify, some_of
@@ -184,7 +184,8 @@ def _settle_item(
         )
     column = joined([ids[name] for name in parts])
     readings = combinations(*readers, *(ids[name] for name in outer), column)
-    if len(frame) < 2 * (readings.max() + 1):  # it numbers the rows
+    are_critical = FULL_TEXT in frame and changes(frame[FULL_TEXT].array.codes).mean() > 0.9
+    if len(frame) < 2 * (readings.max() + 1) and not are_critical:  # it numbers the rows
         return
     sample = frame["word"][readings < 50].astype("str").groupby(readings[readings < 50]).agg(tuple)
     role = "document" if mostly_several(sample.tolist(), source.options.language) else "sentence_id"

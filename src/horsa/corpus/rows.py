@@ -221,7 +221,7 @@ def _by_role(
     part: dict[str, Any] = {}
     for role in plan.roles:
         if role in ("position", "trial"):
-            part[role] = table.numbers(*plan.roles[role])
+            part[role] = _ordinals(table, plan.roles[role][0])
         elif role == "first_pass_skip":
             part[role] = _skip_flags(table, plan.roles[role][0], source)
         else:
@@ -239,6 +239,16 @@ def _by_role(
         part[name] = renamed(table.labels(column), r"^(-?\d+)\.0$", r"\1")
     part.update({name: _unasked_values(table, name) for name in unasked})
     return part
+
+
+def _ordinals(table: Table, column: str) -> NDArray[np.float64]:
+    try:
+        return table.numbers(column)
+    except InputError as error:  # such as Q, in the rows of questions
+        cells = table.labels(column).remove_unused_categories().categories
+        odd = cells[~reads_as_number(cells, ".")]
+        mends = [{"where": {f"{column}!": ",".join(odd)}}] * (0 < len(odd) < 4)
+        raise Mendable(str(error), *mends) from None
 
 
 def _removed_before(table: Table, plan: Plan, keep: NDArray[np.bool_], label: str) -> Indices:

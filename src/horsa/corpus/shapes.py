@@ -21,12 +21,13 @@ from horsa.corpus.codes import Indices, combinations, joined, ranks_in_runs, ren
 from horsa.corpus.columns import TIME_NAME, called, id_columns, is_single, times_among
 from horsa.corpus.source import CorpusFiles, Mendable
 from horsa.errors import InputError, notify, some_of
-from horsa.io.cells import as_text, cell_text, to_floats
-from horsa.io.table import HEAD_ROWS, Table, TableFile, is_unnamed, name_key
+from horsa.io.cells import MISSING, as_text, cell_text, to_floats
+from horsa.io.table import HEAD_ROWS, Table, TableFile, is_number, is_unnamed, name_key
 
 #: What Linger writes for the position of a question, or starts a comment with.
 NO_WORD = "[?!%#]"
-_SCREEN = re.compile(r"(?is)<(p|div|span|h\d|pre|center|font)\b.*>|.*([_-]{2,}\W+[_-]{2,}).*")
+_SCREEN = re.compile(r"(?is)<(p|div|span|h\d|pre|center|font)\b.*>|.*([-_#*x•])\2\W+\2\2.*")
+_REGION_MARK = "\u00a0\\w| [/*] |[|^]"
 _PER_FIXATION = (
     "a row is a fixation, not a word: {}. Sum the durations for each reader and word, and give a "
     "skipped word a row with 0. Data Viewer's interest-area report is such a table."
@@ -42,7 +43,7 @@ class Reshaped(TableFile):
     row: str | None
 
     def read(self, columns: Collection[str] | None = None, **marks: Any) -> Table:
-        return replace(self.table, decimal=marks["decimal"])
+        return replace(self.table, decimal=marks.get("decimal"))
 
 
 def _reshaped(
@@ -61,20 +62,37 @@ def _reshaped(
 
 
 def _as_list(cell: str) -> list[str]:
+    """Read a list as JSON or Python writes it, or else numbers as R, NumPy or a script does."""
     for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return list(map(cell_text, parse(cell)))
-    return []
+    items = re.split(r"\s*[,;|]\s*|\s+", re.sub(r"^(c\(|\[)|[)\]]$", "", cell).strip())
+    are_numbers = all(is_number(item) or item.lower() in MISSING for item in items)
+    return items if are_numbers and (len(items) > 1 or cell.startswith("[")) else []
+
+
+def _has_words(items: Sequence[str]) -> bool:
+    return any(re.search(r"[^\W\d]", item) and item.lower() not in MISSING for item in items)
+
+
+def _holds_lists(file: TableFile, name: str) -> bool:
+    """Without brackets, 547,472,428 is a list only if its sentence has as many words."""
+    cells = file.head[name]
+    if any(cell.startswith(("[", "c(")) for cell in cells):
+        return True
+    texts = called(file.head, "text") if TIME_NAME.search(name) else []
+    pairs = (pair for text in texts for pair in zip(cells, file.head[text], strict=True))
+    return any(2 < len(_as_list(cell)) == len(text.split()) for cell, text in pairs)
 
 
 def unpack_lists(file: TableFile, source: CorpusFiles) -> TableFile:
     """Give a row to each word, if a row is a trial with a list of times, as jsPsych writes it."""
     asked = source.options.columns
     named = set(map(name_key, (*asked.values(), *source.options.measures)))
-    heads = {name: cells for name, cells in file.head.items() if "[" in "".join(cells)}
+    heads = {name: cells for name, cells in file.head.items() if _holds_lists(file, name)}
     lists = {name: max(map(_as_list, cells), key=len) for name, cells in heads.items()}
     lists = {name: items for name, items in lists.items() if items}
-    wordy = [name for name, items in lists.items() if re.search(r"[^\W\d]", "".join(items))]
+    wordy = [name for name, items in lists.items() if _has_words(items)]
     times = [n for n in lists if n not in wordy and (name_key(n) in named or TIME_NAME.search(n))]
     if not times:
         return file
@@ -82,10 +100,12 @@ def unpack_lists(file: TableFile, source: CorpusFiles) -> TableFile:
     choices = choices or called(file.columns, "text")[:1] or wordy
     if "word" in asked:
         choices = list(filter(None, [file.find(asked["word"])]))
+    elif not choices and source.stimuli is not None:
+        choices = times[:1]
     if len(choices) != 1:
         raise Mendable(
             f"{file.name}: a row is a trial, with a list of times in {times[0]}. Name the column "
-            "that has its words with --column word=NAME.",
+            "that has its words with --column word=NAME, or give them with --stimuli FILE.",
             *({"columns": {"word": name}} for name in choices),
         )
     table, (own,) = file.read(), choices
@@ -93,7 +113,10 @@ def unpack_lists(file: TableFile, source: CorpusFiles) -> TableFile:
         name: list(map(_as_list if name in lists else str.split, table.text(name)))
         for name in {**lists, own: []}
     }
-    is_trial = table.text(times[0]).str.startswith("[").to_numpy()
+    is_trial = (
+        np.array(list(map(bool, cells[times[0]])))
+        | table.text(times[0]).str.startswith("[").to_numpy()
+    )
     sizes, faults = np.array([len(words) or 1 for words in cells[own]]) * is_trial, {}
     for name in (*times, own):
         for at in np.flatnonzero((sizes > 0) & (list(map(len, cells[name])) != sizes)).tolist():
@@ -112,8 +135,8 @@ def unpack_lists(file: TableFile, source: CorpusFiles) -> TableFile:
         ]
         for name, column in cells.items()
     }
-    new[own if "word" in asked else "word"] = new.pop(own)
-    new.setdefault(own, None)
+    if own not in times and "word" not in asked:
+        new |= {own: None, "word": new[own]}
     new["position"] = ranks_in_runs(np.cumsum(sizes) - sizes, len(rows)) + 1
     if not table.find("trial"):
         readers = [*asked.get("reader", "").split("+"), *called(table.columns, "reader")]
@@ -136,7 +159,9 @@ def join_stimuli(file: TableFile, stimuli: Table, source: CorpusFiles) -> TableF
         )
     keys = _shared_ids(table, stimuli, text, place, asked)
     wanted, offered = (
-        joined([renamed(side.labels(name), r"\.0$", "") for name in keys]).astype("str")
+        joined([renamed(renamed(side.labels(n), r"\.0$", ""), "^$", "NA") for n in keys]).astype(
+            "str"
+        )
         for side in (table, stimuli)
     )
     words = pd.DataFrame({"key": offered, "id": offered, "row": range(len(stimuli))})
@@ -157,6 +182,8 @@ def join_stimuli(file: TableFile, stimuli: Table, source: CorpusFiles) -> TableF
     if text is not None and not takes_words:
         words, positions = words.drop_duplicates("key").assign(at=1.0), np.ones(len(table))
     found = pd.DataFrame({"key": wanted, "at": positions}).merge(words, how="left")
+    if text is not None and takes_words:
+        _check_positions(found, words, f"{stimuli.name} (--stimuli)", source)
     faults = {
         at: f"{stimuli.name} has no {f'word at {place} {positions[at]:g} of ' * takes_words}"
         f"{'+'.join(keys)} {wanted[at]!r}. Add it, or drop such rows with --where."
@@ -176,6 +203,28 @@ def join_stimuli(file: TableFile, stimuli: Table, source: CorpusFiles) -> TableF
             new[name] = stimuli.text(name).reindex(found["row"])
     notify(f"{stimuli.name} was joined to the times by {some_of(keys)}.")
     return _reshaped(table, np.arange(len(table)), new, faults, getattr(file, "row", None))
+
+
+def _check_positions(
+    found: pd.DataFrame, words: pd.DataFrame, name: str, source: CorpusFiles
+) -> None:
+    """With no words beside the times, nothing else shows that their positions count regions."""
+    texts = words["text"].drop_duplicates()
+    if (marked := texts.str.contains(_REGION_MARK)).mean() > 0.25:
+        raise InputError(
+            f"{name} marks regions, as in {texts[marked].iloc[0][:80]!r}, so the positions may "
+            "count regions or words. For words, put plain spaces for the marks. For regions, join "
+            "each one's words with _ instead."
+        )
+    spans = found.groupby("key")["at"].agg(["min", "max"])
+    is_short = spans["max"] < words.groupby("key")["at"].max().reindex(spans.index)
+    if ((spans["min"] <= 1) & is_short).all():
+        source.doubt(
+            f"In every sentence of {name}, the times begin at the first word and end before the "
+            "last. If their positions count regions, join each one's words with _ there. If they "
+            "count from 0 and the first word has no row, add 1 to them.",
+            sign="other-words",
+        )
 
 
 def _positions(table: Table, column: str) -> NDArray[np.float64]:
@@ -229,7 +278,13 @@ def refuse_by_header(table: TableFile, words: str | None, source: CorpusFiles) -
         if len(names) < 3:
             continue
         is_timed = TIME_NAME.search(stem) or re.fullmatch("(r|w|word|region|seg)_?#", stem)
-        are_times = is_timed and not is_chosen and set(names[:3]) <= set(times_among(table))
+        # Sentences differ in length, so only some reach the last column.
+        is_ragged = 2 * sum(
+            cell.lower() in MISSING for cell in table.head.get(names[-1], ())
+        ) > len(table.sample)
+        are_times = (
+            (is_timed or is_ragged) and not is_chosen and set(names[:3]) <= set(times_among(table))
+        )
         are_words = re.search(r"[^\W\d]{3}", "".join(table.head.get(names[0], ())))
         if are_times or (are_words and (words in names if words else not has_text)):
             raise InputError(
@@ -242,9 +297,10 @@ def refuse_by_header(table: TableFile, words: str | None, source: CorpusFiles) -
 def refuse_screens(cells: Sequence[str], column: str, place: object) -> None:
     if 2 * sum(bool(_SCREEN.fullmatch(cell[:2000])) for cell in cells) > len(cells):
         raise InputError(
-            f"{place}: a row is a screen, and {column} holds its HTML or its masks, which no "
-            "model should read. Add a column word with the word that each screen showed. Or "
-            "number the screens in a column position, and give the sentences with --stimuli."
+            f"{place}: a row is a screen, and {column} holds its HTML or its masks, which "
+            "no model should read. Give the plain word of each screen in a column word "
+            "(a whole sentence in a column text). Or number the screens in a column position, and "
+            "give the sentences with --stimuli."
         )
 
 

@@ -69,7 +69,8 @@ class CorpusFiles:
 
     def doubt(self, message: str, *mends: Mend, sign: str | None = None) -> None:
         """Note what suggests a misreading, to be repeated beside every verdict."""
-        self.doubts.append(Doubt(message, mends, sign))
+        if (doubt := Doubt(message, mends, sign)) not in self.doubts:
+            self.doubts.append(doubt)
 
     def mended(self, mend: Mend) -> Self:
         """Return the same files under other settings, and with nothing found yet."""

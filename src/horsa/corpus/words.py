@@ -13,7 +13,7 @@ from horsa.corpus.text import bare, follows_on, is_unspaced
 from horsa.data.items import runs, split_at
 from horsa.data.variables import tie_rounding
 from horsa.errors import InputError, notify, some_of
-from horsa.io.cells import is_missing
+from horsa.io.cells import is_missing, to_floats
 
 #: The columns of `describe_words` whose names a corpus's own values could have.
 _DESCRIBED = (
@@ -156,9 +156,9 @@ def as_numbers(labels: pd.Series, name: str) -> pd.Series:
     """Items and conditions stay labels, but the rest of a design may count words."""
     if name not in DESIGN[2:]:
         return labels
-    is_blank = labels.isna() | is_missing(pd.Index(labels.fillna("")))
-    numbers = pd.to_numeric(labels, errors="coerce").astype(float)
-    return numbers if (numbers.notna() | is_blank).all() else labels
+    texts = pd.Index(labels.fillna(""))
+    numbers = pd.Series(to_floats(texts, "."), labels.index)
+    return numbers if (numbers.notna() | is_missing(texts)).all() else labels
 
 
 def with_own_columns(

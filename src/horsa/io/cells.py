@@ -1,6 +1,7 @@
 """A column's cells: as text, with each distinct value stored once, and as numbers."""
 
 import datetime
+import json
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -34,7 +35,7 @@ def cell_text(value: Any) -> str:
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    return json.dumps(value.tolist(), default=str) if isinstance(value, np.ndarray) else str(value)
 
 
 def recode(column: pd.Categorical, change: Callable[[pd.Index], Any]) -> pd.Categorical:

@@ -102,6 +102,9 @@ def open_parquet(file: File, expected: Expected) -> TableFile:
         index = (schema.pandas_metadata or {}).get("index_columns", ())
         ranges = {one["name"]: one for one in index if isinstance(one, dict) and one["name"]}
         names = [*(name for name in ranges if name not in stored), *stored]
+        batches = pyarrow.parquet.ParquetFile(source).iter_batches(HEAD_ROWS, columns=stored)
+        head = [row for batch in islice(batches, len(names) < 200) for row in batch.to_pylist()]
+        sample = [[cell_text(row.get(name)) for name in names] for row in head]
 
     def read(indices: Sequence[int], legacy: str | None) -> Any:
         wanted = [names[index] for index in indices if names[index] in stored]
@@ -113,7 +116,7 @@ def open_parquet(file: File, expected: Expected) -> TableFile:
                 frame[name] = range(*(ranges[name][key] for key in ("start", "stop", "step")))
             return _cells(frame[[names[index] for index in indices]])
 
-    return TableFile(str(file), column_names(list(map(str, names))), read)
+    return TableFile(str(file), column_names(list(map(str, names))), read, 0, sample)
 
 
 def check_parquet_size(file: File, metadata: Any, *, bytes_per_value: int = 0) -> None:
