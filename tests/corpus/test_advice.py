@@ -119,3 +119,10 @@ def test_one_mend_is_followed_by_the_next(tmp_path, capsys):
     ]
     table = pd.concat(parts).rename(columns={"word": "token", "sentence_id": "item"})
     assert check_advice(saved(table, tmp_path / "t.csv"), capsys) == 1
+
+
+def test_only_a_total_is_suggested_as_one():
+    table = TABLE.rename(columns={"total_fixation": "Dwell", "first_pass": "FirstFixDuration"})
+    table = table[sorted(table, reverse=True)].assign(**{f"norm{n}": 1 for n in range(13)})
+    with pytest.raises(InputError, match=r"Try --column total_fixation=Dwell$"):
+        read_corpus(table)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -81,18 +81,14 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         ids, words = alignment.ids, alignment.passages
     else:
         labels = alignment.by_word(frame, "sentence_id")
-        ids, words = cut_passages(
-            alignment.ids,
-            alignment.passages,
-            None if labels is None else list(labels),
-            language,
-            source,
-        )
-    documents = _documents(frame, alignment, words)
-    passages = _passages(frame, alignment, words, texts_are_passages)
+        ids, words = cut_passages(alignment.ids, alignment.passages, labels, language)
+    were_cut = 1 < len(alignment.ids) < len(words)
+    documents = _of_sentences(frame, "document", alignment, words, by_text=were_cut)
+    passages = _of_sentences(frame, READ_TOGETHER, alignment, words, by_text=texts_are_passages)
     limit = source.options.first_sentences
     ids, words = ids[:limit], words[:limit]
-    sentences = describe_sentences(ids, words, source, hyphens=layout.splits_at_hyphens)
+    hyphens = layout.splits_at_hyphens and not has_texts and source.options.regions != "keep"
+    sentences = describe_sentences(ids, words, source, hyphens=hyphens)
     if documents is not None:
         sentences["document"] = documents[:limit]
     if passages is not None:
@@ -128,17 +124,13 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         sentences["trial"] = pd.Series(trials).groupby(sentence_of).mean()
     means, _ = summarize(word_readings, readings, lengths=sentences)
     sentences = sentences.join(means, on="sentence_id")
-    for name in rows.labels:
-        column = _labels(frame[name], source)
-        own = _shared(column, sentence_of, len(ids), ~alignment.moved[order])
-        if own is not None and name != "region":  # even if only the critical word has a row
-            sentences[name] = as_numbers(own, name)
-            continue
+    varying = _add_labels(sentences, frame, rows, sentence_of, ~alignment.moved[order], source)
+    for name, column in varying.items():
         word_readings[name] = column
-        by_reading = word_readings[word_readings.columns.intersection([*_READING, name])]
         if name == "region" or not len(readings):
             continue
-        if not (by_reading := by_reading.drop_duplicates()).duplicated(_READING).any():
+        by_reading = word_readings[[*_READING, name]].drop_duplicates()
+        if not by_reading.duplicated(_READING).any():
             readings = readings.merge(by_reading.astype("str"), how="left", on=_READING)
     return CorpusTables(
         sentences=sentences,
@@ -158,21 +150,31 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     )
 
 
-def _labels(column: pd.Series, source: CorpusFiles) -> Any:
-    """A DataFrame has missing values of its own, so there NA is a label."""
-    labels = column.array
-    return labels.remove_categories(
-        labels.categories.intersection(MISSING_CATEGORY if source.path else [""])
-    )
-
-
-def _shared(labels: pd.Categorical, groups: Indices, size: int, trusted: NDArray[np.bool_]) -> Any:
-    """Return each group's label, or None if a group's rows differ. Renumbered rows have no say."""
-    found = np.full(size, -1, labels.codes.dtype)
-    found[groups] = labels.codes
-    found[groups[trusted]] = labels.codes[trusted]
-    is_shared = (found[groups] == labels.codes)[trusted].all()
-    return pd.Series(from_codes(found, labels.categories)).astype("str") if is_shared else None
+def _add_labels(
+    sentences: pd.DataFrame,
+    frame: pd.DataFrame,
+    rows: NamedRows,
+    sentence_of: Indices,
+    trusted: NDArray[np.bool_],
+    source: CorpusFiles,
+) -> dict[str, pd.Categorical]:
+    """Add the labels on which each sentence's trusted rows agree, and return the others."""
+    varying = {}
+    for name in rows.labels:
+        # A DataFrame has missing values of its own, so there NA is a label.
+        labels, missing = frame[name].array, MISSING_CATEGORY if source.path else [""]
+        labels = labels.remove_categories(labels.categories.intersection(missing))
+        found = np.full(len(sentences), -1, labels.codes.dtype)
+        found[sentence_of] = labels.codes
+        found[sentence_of[trusted]] = labels.codes[trusted]
+        # A region is a word's, even if only the critical word has a row.
+        is_of_words = name == "region" and "text" not in frame
+        if is_of_words or (found[sentence_of] != labels.codes)[trusted].any():
+            varying[name] = labels
+        else:
+            shared = pd.Series(from_codes(found, labels.categories)).astype("str")
+            sentences[name] = as_numbers(shared, name)
+    return varying
 
 
 def _with_measures(rows: NamedRows, source: CorpusFiles) -> NamedRows:
@@ -223,35 +225,17 @@ def _with_words(rows: NamedRows, source: CorpusFiles) -> pd.DataFrame:
     return frame[~empty]
 
 
-def _documents(frame: pd.DataFrame, alignment: Alignment, words: list[Words]) -> list[str] | None:
-    """Return each sentence's document. Without that column, texts that were cut are documents."""
-    by_word = alignment.by_word(frame, "document")
-    if by_word is None:
-        if not 1 < len(alignment.ids) < len(words):
-            return None
-        by_word = _text_ids(alignment)
-    return _of_first_words(by_word, words)
-
-
-def _passages(
-    frame: pd.DataFrame, alignment: Alignment, words: list[Words], texts_are_passages: bool
+def _of_sentences(
+    frame: pd.DataFrame, column: str, alignment: Alignment, words: list[Words], *, by_text: bool
 ) -> list[str] | None:
-    """Return what each sentence was read with, if the rows tell more than its document does."""
-    by_word = alignment.by_word(frame, READ_TOGETHER)
-    if by_word is None and texts_are_passages:
-        by_word = _text_ids(alignment)
-    return None if by_word is None else _of_first_words(by_word, words)
-
-
-def _text_ids(alignment: Alignment) -> np.ndarray:
-    return np.repeat(np.array(alignment.ids, object), list(map(len, alignment.passages)))
-
-
-def _of_first_words(by_word: np.ndarray, words: list[Words]) -> list[str]:
-    """A first word may have no row, and so no id."""
-    sizes = np.array(list(map(len, words)))
-    spans = zip((np.cumsum(sizes) - sizes).tolist(), sizes.tolist(), strict=True)
-    return [next(filter(None, by_word[start : start + size]), "") for start, size in spans]
+    """Return each sentence's first id in `column`, or else, `by_text`, that of its uncut text."""
+    by_word = alignment.by_word(frame, column)
+    if by_word is None:
+        if not by_text:
+            return None
+        by_word = np.repeat(np.array(alignment.ids, object), list(map(len, alignment.passages)))
+    spans = pairwise(accumulate(map(len, words), initial=0))
+    return [next(filter(None, by_word[start:end]), "") for start, end in spans]
 
 
 def _word_order(frame: pd.DataFrame, slots: Indices, n_slots: int) -> Indices:
@@ -322,12 +306,9 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         readings = values.astype({"sentence_id": "str"}).reset_index(drop=True)
         values = summarize(no_readings(), readings)[0].reset_index()
     sentences = sentences.join(values.set_index("sentence_id"), on="sentence_id")
-    for name in rows.labels:
-        column = _labels(frame[name], source)
-        if (own := _shared(column, slots, len(ids), ~alignment.moved[keep])) is not None:
-            sentences[name] = as_numbers(own, name)
-        elif len(readings):
-            readings[name] = pd.Series(column).astype("str")
+    varying = _add_labels(sentences, frame, rows, slots, ~alignment.moved[keep], source)
+    if len(readings):
+        readings = readings.join(pd.DataFrame(varying, dtype="str"))
     places = frame[frame.columns.intersection(["reader", REMOVED_BEFORE])]
     return CorpusTables(
         sentences=sentences,

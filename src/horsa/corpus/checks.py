@@ -12,7 +12,7 @@ from horsa.corpus.columns import TIME_NAME, other_ids
 from horsa.corpus.layout import FIRST_PASS, TEXT, TOTAL, CorpusTables, Layout, NamedRows
 from horsa.corpus.measures import PLAUSIBLE_MEDIAN_MS
 from horsa.corpus.source import CorpusFiles
-from horsa.corpus.text import bare, follows_on, mostly_several
+from horsa.corpus.text import bare, mostly_several
 from horsa.errors import notify, some_of
 from horsa.rsa.vectors import FEWEST_SENTENCES
 
@@ -270,16 +270,6 @@ def _doubt_words(contents: CorpusTables, layout: Layout, source: CorpusFiles) ->
             f"Words that stand twice in a row, as {twice[0]!r} does: {len(twice):,}. If a row is a "
             "fixation, sum the durations for each word.",
             sign="re-readings",
-        )
-    halves = [
-        " ".join(p)
-        for p in pairwise(words)
-        if p[0][-1] == "-" and follows_on(*p, unspaced=False, hyphens=True)
-    ]
-    if len(halves) > 1:
-        source.doubt(
-            f"Words that end in a hyphen, as in {halves[0]!r}: {len(halves):,}. Models read a "
-            "space after each. If the readers saw none, join those rows."
         )
     ids = contents.columns.get("sentence_id")
     if ids and mostly_several(sentences, source.options.language):

@@ -140,6 +140,7 @@ WORDS = Layout(
     recognised_by=("word",),
     columns=_as_named(*_IDS, "position", "word", "first_pass_skip"),
     measures=_as_named(TOTAL, FIRST_PASS),
+    splits_at_hyphens=True,
     read_together="passage",
     is_own=True,
 )

@@ -1,5 +1,6 @@
 """From the files' tables to rows under horsa's own column names."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -52,6 +53,7 @@ from horsa.io.tables import open_table
 
 #: For each filter, the distinct values that its column holds, in order of appearance.
 Held = dict[str, dict[str, None]]
+_NO_TOTAL = re.compile("(?i)first|gaze|past|bound|single|ffd|fp")
 _SUMMED = (f"{TOTAL}_sum", f"{FIRST_PASS}_sum")
 
 
@@ -132,7 +134,9 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
             "total_fixation=NAME, --column first_pass=NAME or --measure NAME."
         )
         if "reader" in frame or not layout.is_own or any(map(TIME_NAME.search, times)):
-            raise Mendable(message, *({"columns": {TOTAL: name}} for name in times))
+            roles = (name_key(name) if _NO_TOTAL.search(name) else TOTAL for name in times)
+            mends = sorted(zip(roles, times, strict=True), key=lambda mend: mend[0] != TOTAL)
+            raise Mendable(message, *({"columns": dict([mend])} for mend in mends))
         notify(message)
     return NamedRows(
         frame=frame,

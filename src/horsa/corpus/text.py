@@ -24,20 +24,9 @@ _QUOTES = "'\"‘’“”„«»`"
 _BESIDE_PUNCTUATION = re.compile(rf"[{_QUOTES}]+(?=\W)|(?<=\W)[{_QUOTES}]+")
 _HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 #: As in "pre- and post-war", in the languages that write so.
-_AFTER_OPEN_HYPHEN = {
-    "and",
-    "or",
-    "und",
-    "oder",
-    "en",
-    "of",
-    "og",
-    "eller",
-    "och",
-    "ja",
-    "tai",
-    "või",
-}
+_AFTER_OPEN_HYPHEN = re.compile(
+    r"and|n?or|to|versus|vs\.?|und|oder|bis|bzw\.|sowie|en|of|tot|og|eller|och|ja|tai|või"
+)
 _STOP = re.compile("[.!?。！？؟।]")
 
 
@@ -66,7 +55,7 @@ def follows_on(before: str, word: str, *, unspaced: bool, hyphens: bool = False)
     if unspaced:
         return not (before[-1] + word[0]).isascii()
     is_part = hyphens and before.endswith("-") and before[-2:-1].isalnum() and word[0].isalnum()
-    return is_part and word not in _AFTER_OPEN_HYPHEN
+    return is_part and not _AFTER_OPEN_HYPHEN.fullmatch(word)
 
 
 def _as_shown(words: Words, **how: bool) -> str:
@@ -111,15 +100,14 @@ def mostly_several(texts: Sequence[Words], language: str | None) -> bool:
 def cut_passages(
     ids: Sequence[str],
     passages: Sequence[Words],
-    labels: Sequence[str] | None,
+    labels: np.ndarray | None,
     language: str,
-    source: CorpusFiles,
 ) -> tuple[list[str], list[Words]]:
     """Return the sentences' ids and words. `labels` has each word's sentence id, or ""."""
     sentences: list[tuple[str, list[str]]] = []
-    offset, split = 0, []
+    offset, n_split = 0, 0
     for name, words in zip(ids, passages, strict=True):
-        own = [] if labels is None else labels[offset : offset + len(words)]
+        own = [] if labels is None else labels[offset : offset + len(words)].tolist()
         offset += len(words)
         if any(own):
             labelled = zip(_filled(own, words, language), words, strict=True)
@@ -129,11 +117,10 @@ def cut_passages(
                 sentences[-1][1].extend(word for _, word in run)
         else:
             starts = sentence_starts(words, language)
-            split.append(len(starts))
+            n_split += 1
             for number, span in enumerate(zip(starts, [*starts[1:], None], strict=True), start=1):
                 sentences.append((f"{name}-{number}", list(words[slice(*span)])))
-    source.count("texts split into sentences", len(split))
-    if len(split) == len(sentences) == len(ids):
+    if n_split == len(sentences) == len(ids):
         return list(ids), list(passages)
     return _distinct([name for name, _ in sentences]), [tuple(words) for _, words in sentences]
 
@@ -185,6 +172,11 @@ def describe_sentences(
         partial(_as_shown, unspaced=unspaced, hyphens=hyphens) if unspaced or hyphens else " ".join
     )
     texts = pd.Series(list(map(join, words)), dtype="str")
+    if not unspaced and (glued := texts[texts.str.count(" ") < counts - 1]).size:
+        notify(
+            f"Rows that end in a hyphen are read with the next, in {len(glued):,} sentences "
+            f"(first: {glued.iloc[0][:80]!r}). Each keeps its time. --regions keep leaves a space."
+        )
     letters = pc.replace_substring_regex(pa.array(texts), r"[^\pL\pM\pN]+", "")
     return pd.DataFrame(
         {

@@ -153,6 +153,13 @@ def test_saps_times_get_their_sentences(shared, stimuli):
     assert (len(corpus), corpus.provenance["doubts"]) == (len(expected), [])
 
 
+def test_mecos_means_have_their_hyphenated_words_whole(shared):
+    columns = {"word": "Region", "document": "StimulusID", "total_fixation": "TotalDuration"}
+    corpus = read_corpus(shared / "data/word-means/mecoL1_clean.csv", columns=columns)
+    assert "performance-enhancing" in " ".join(corpus.sentences["text"])
+    assert corpus.sentences["n_words"].sum() == 2108
+
+
 def test_provos_means_lack_their_first_words(shared):
     columns = {"word": "Region", "document": "StimulusID", "total_fixation": "DwellTime"}
     found = read_corpus(shared / "data/word-means/provo_clean.csv", columns=columns).provenance
