@@ -146,3 +146,8 @@ def test_stories_whose_item_is_a_document(shared):
     means = pd.read_csv(path).groupby(["item", "sentence"])["mean_rt"].mean()
     np.testing.assert_allclose(corpus.sentences["maze"], means)
     assert (corpus.measures, corpus.provenance["doubts"]) == (("maze", "maze_sum"), [])
+
+
+def test_regions_with_a_typeset_minus_are_numbers():
+    regions = WORDS["region"].map(cell_text).str.replace("-", "−")
+    assert_design(read_corpus(WORDS.assign(region=regions)), SENTENCES)

@@ -71,7 +71,8 @@ def _can_be_id(column: pd.Categorical) -> bool:
 
 def _varies(column: pd.Series | pd.Categorical | Indices, within: Indices) -> float:
     """Return the share of rows in whose group the column has more than one value."""
-    values, last = combinations(column), np.zeros(within.max() + 1, np.int64)
+    values = getattr(getattr(column, "array", column), "codes", column)
+    last = np.zeros(within.max() + 1, np.int64)
     last[within] = values
     varies = np.zeros(len(last), bool)
     varies[within[last[within] != values]] = True
@@ -107,7 +108,7 @@ def _settle_reader(
     if any(
         _varies(ids[name], combinations(ids[finest]))
         or _varies(ids[finest], combinations(ids[name]))
-        for name in fitting
+        for name in set(fitting) - {finest}
     ):
         raise Mendable(
             f"{source}: {some_of(fitting)} could each name the readers, and they differ. Choose "

@@ -168,6 +168,7 @@ def describe_sentences(
             "sentences with --column sentence_id=NAME."
         )
     unspaced = is_unspaced(words)
+    hyphens = hyphens and any("- " in " ".join(sentence) for sentence in words)
     join = (
         partial(_as_shown, unspaced=unspaced, hyphens=hyphens) if unspaced or hyphens else " ".join
     )

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import re
+import string
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -302,7 +303,9 @@ def codec_of(file: File, encoding: str | None, legacy: str | None, *, whole: boo
         if whole and sample.isascii():  # a table's first accent can come very late
             sample += next(filterfalse(bytes.isascii, blocks), b"")
         sample += next(blocks, b"")
-    found = chardet.detect(sample, include_encodings=_CODECS, compat_names=False)["encoding"]
+    found: str | None = "ascii"
+    if not sample or sample.translate(None, string.printable.encode()):  # chardet is slow to start
+        found = chardet.detect(sample, include_encodings=_CODECS, compat_names=False)["encoding"]
     if encoding is not None and found not in _MARKED:
         try:
             "".encode(encoding)
