@@ -3,24 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from horsa.corpus.alignment import NOWHERE, Alignment, align
-from horsa.corpus.checks import check_units, report_gaps
+from horsa.corpus.checks import check_one_wording, check_units, report_gaps
 from horsa.corpus.codes import (
     Indices,
     changes,
     codes_of,
+    in_design,
     in_order,
     paired,
     stable_order,
     take_rows,
 )
-from horsa.corpus.columns import id_columns, measures_among
+from horsa.corpus.columns import TIME_NAME, id_columns, measures_among
 from horsa.corpus.layout import (
     FIRST_PASS,
     FULL_TEXT,
@@ -48,6 +49,7 @@ from horsa.corpus.repeats import first_readings
 from horsa.corpus.shown import as_shown, decoded
 from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import Words, cut_passages, describe_sentences, language_of, split_words
+from horsa.corpus.words import as_numbers
 from horsa.errors import InputError, notify, some_of
 from horsa.io.cells import MISSING_CATEGORY, as_text, from_codes, recode
 from horsa.io.streams import File, read_text
@@ -79,18 +81,14 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         ids, words = alignment.ids, alignment.passages
     else:
         labels = alignment.by_word(frame, "sentence_id")
-        ids, words = cut_passages(
-            alignment.ids,
-            alignment.passages,
-            None if labels is None else list(labels),
-            language,
-            source,
-        )
-    documents = _documents(frame, alignment, words)
-    passages = _passages(frame, alignment, words, texts_are_passages)
+        ids, words = cut_passages(alignment.ids, alignment.passages, labels, language)
+    were_cut = 1 < len(alignment.ids) < len(words)
+    documents = _of_sentences(frame, "document", alignment, words, by_text=were_cut)
+    passages = _of_sentences(frame, READ_TOGETHER, alignment, words, by_text=texts_are_passages)
     limit = source.options.first_sentences
     ids, words = ids[:limit], words[:limit]
-    sentences = describe_sentences(ids, words, source, hyphens=layout.splits_at_hyphens)
+    hyphens = layout.splits_at_hyphens and not has_texts and source.options.regions != "keep"
+    sentences = describe_sentences(ids, words, source, hyphens=hyphens)
     if documents is not None:
         sentences["document"] = documents[:limit]
     if passages is not None:
@@ -115,6 +113,8 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         word_readings[name] = column
     if REGION_WORDS in frame:
         word_readings[REGION_WORDS] = frame[REGION_WORDS]
+    if "region" in rows.labels:
+        check_one_wording(word_readings["sentence_id"], frame, source)
 
     trials = frame["trial"].to_numpy() if "trial" in frame else None
     if trials is None and layout.fixed_order:
@@ -124,22 +124,19 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
         sentences["trial"] = pd.Series(trials).groupby(sentence_of).mean()
     means, _ = summarize(word_readings, readings, lengths=sentences)
     sentences = sentences.join(means, on="sentence_id")
-    for name in rows.labels:
-        column = _labels(frame[name], source)
-        if (own := _shared(column, sentence_of, len(ids), ~alignment.moved[order])) is not None:
-            sentences[name] = own
-            continue
+    varying = _add_labels(sentences, frame, rows, sentence_of, ~alignment.moved[order], source)
+    for name, column in varying.items():
         word_readings[name] = column
-        by_reading = word_readings[word_readings.columns.intersection([*_READING, name])]
-        if (
-            len(readings)
-            and not (by_reading := by_reading.drop_duplicates()).duplicated(_READING).any()
-        ):
+        if name == "region" or not len(readings):
+            continue
+        by_reading = word_readings[[*_READING, name]].drop_duplicates()
+        if not by_reading.duplicated(_READING).any():
             readings = readings.merge(by_reading.astype("str"), how="left", on=_READING)
     return CorpusTables(
         sentences=sentences,
         own_columns=[*rows.labels, *id_columns(rows.further)],
-        durations=[name for name in rows.measures if name in (*rows.durations, SELF_PACED)],
+        durations=[name for name in rows.measures if name in (*rows.durations, SELF_PACED)]
+        or list(filter(TIME_NAME.search, rows.measures)),
         first_position=first_position,
         words=tuple(words),
         readings=readings,
@@ -153,21 +150,31 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     )
 
 
-def _labels(column: pd.Series, source: CorpusFiles) -> Any:
-    """A DataFrame has missing values of its own, so there NA is a label."""
-    labels = column.array
-    return labels.remove_categories(
-        labels.categories.intersection(MISSING_CATEGORY if source.path else [""])
-    )
-
-
-def _shared(labels: pd.Categorical, groups: Indices, size: int, trusted: NDArray[np.bool_]) -> Any:
-    """Return each group's label, or None if a group's rows differ. Renumbered rows have no say."""
-    found = np.full(size, -1, labels.codes.dtype)
-    found[groups] = labels.codes
-    found[groups[trusted]] = labels.codes[trusted]
-    is_shared = (found[groups] == labels.codes)[trusted].all()
-    return pd.Series(from_codes(found, labels.categories)).astype("str") if is_shared else None
+def _add_labels(
+    sentences: pd.DataFrame,
+    frame: pd.DataFrame,
+    rows: NamedRows,
+    sentence_of: Indices,
+    trusted: NDArray[np.bool_],
+    source: CorpusFiles,
+) -> dict[str, pd.Categorical]:
+    """Add the labels on which each sentence's trusted rows agree, and return the others."""
+    varying = {}
+    for name in rows.labels:
+        # A DataFrame has missing values of its own, so there NA is a label.
+        labels, missing = frame[name].array, MISSING_CATEGORY if source.path else [""]
+        labels = labels.remove_categories(labels.categories.intersection(missing))
+        found = np.full(len(sentences), -1, labels.codes.dtype)
+        found[sentence_of] = labels.codes
+        found[sentence_of[trusted]] = labels.codes[trusted]
+        # A region is a word's, even if only the critical word has a row.
+        is_of_words = name == "region" and "text" not in frame
+        if is_of_words or (found[sentence_of] != labels.codes)[trusted].any():
+            varying[name] = labels
+        else:
+            shared = pd.Series(from_codes(found, labels.categories)).astype("str")
+            sentences[name] = as_numbers(shared, name)
+    return varying
 
 
 def _with_measures(rows: NamedRows, source: CorpusFiles) -> NamedRows:
@@ -186,11 +193,8 @@ def _with_measures(rows: NamedRows, source: CorpusFiles) -> NamedRows:
             measures=tuple(name for name in rows.measures if name not in empty),
             durations=tuple(name for name in rows.durations if name not in empty),
         )
-    if rows.measures:
+    if rows.measures or not (measures := measures_among(rows.further)):
         return rows
-    measures = measures_among(rows.further)
-    if not measures:
-        raise InputError(f"{source} has no reading times. Name them with --measure NAME.")
     notify(
         f"There is no total_fixation or first_pass column, so the measures are "
         f"{some_of(measures)}. --column total_fixation=NAME or --measure NAME chooses."
@@ -221,35 +225,17 @@ def _with_words(rows: NamedRows, source: CorpusFiles) -> pd.DataFrame:
     return frame[~empty]
 
 
-def _documents(frame: pd.DataFrame, alignment: Alignment, words: list[Words]) -> list[str] | None:
-    """Return each sentence's document. Without that column, texts that were cut are documents."""
-    by_word = alignment.by_word(frame, "document")
-    if by_word is None:
-        if not 1 < len(alignment.ids) < len(words):
-            return None
-        by_word = _text_ids(alignment)
-    return _of_first_words(by_word, words)
-
-
-def _passages(
-    frame: pd.DataFrame, alignment: Alignment, words: list[Words], texts_are_passages: bool
+def _of_sentences(
+    frame: pd.DataFrame, column: str, alignment: Alignment, words: list[Words], *, by_text: bool
 ) -> list[str] | None:
-    """Return what each sentence was read with, if the rows tell more than its document does."""
-    by_word = alignment.by_word(frame, READ_TOGETHER)
-    if by_word is None and texts_are_passages:
-        by_word = _text_ids(alignment)
-    return None if by_word is None else _of_first_words(by_word, words)
-
-
-def _text_ids(alignment: Alignment) -> np.ndarray:
-    return np.repeat(np.array(alignment.ids, object), list(map(len, alignment.passages)))
-
-
-def _of_first_words(by_word: np.ndarray, words: list[Words]) -> list[str]:
-    """A first word may have no row, and so no id."""
-    sizes = np.array(list(map(len, words)))
-    spans = zip((np.cumsum(sizes) - sizes).tolist(), sizes.tolist(), strict=True)
-    return [next(filter(None, by_word[start : start + size]), "") for start, size in spans]
+    """Return each sentence's first id in `column`, or else, `by_text`, that of its uncut text."""
+    by_word = alignment.by_word(frame, column)
+    if by_word is None:
+        if not by_text:
+            return None
+        by_word = np.repeat(np.array(alignment.ids, object), list(map(len, alignment.passages)))
+    spans = pairwise(accumulate(map(len, words), initial=0))
+    return [next(filter(None, by_word[start:end]), "") for start, end in spans]
 
 
 def _word_order(frame: pd.DataFrame, slots: Indices, n_slots: int) -> Indices:
@@ -320,12 +306,9 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
         readings = values.astype({"sentence_id": "str"}).reset_index(drop=True)
         values = summarize(no_readings(), readings)[0].reset_index()
     sentences = sentences.join(values.set_index("sentence_id"), on="sentence_id")
-    for name in rows.labels:
-        column = _labels(frame[name], source)
-        if (own := _shared(column, slots, len(ids), ~alignment.moved[keep])) is not None:
-            sentences[name] = own
-        elif len(readings):
-            readings[name] = pd.Series(column).astype("str")
+    varying = _add_labels(sentences, frame, rows, slots, ~alignment.moved[keep], source)
+    if len(readings):
+        readings = readings.join(pd.DataFrame(varying, dtype="str"))
     places = frame[frame.columns.intersection(["reader", REMOVED_BEFORE])]
     return CorpusTables(
         sentences=sentences,
@@ -343,7 +326,7 @@ def from_sentence_rows(rows: NamedRows, source: CorpusFiles) -> CorpusTables:
 def _ids(frame: pd.DataFrame, texts: pd.Categorical) -> pd.Categorical:
     if "sentence_id" in frame:
         return frame["sentence_id"].array
-    codes = in_order(texts, natural=False).codes if "reader" in frame else np.arange(len(frame))
+    codes = in_design(frame, texts) if "reader" in frame else np.arange(len(frame))
     return from_codes(codes, [str(number + 1) for number in range(int(codes.max()) + 1)])
 
 
