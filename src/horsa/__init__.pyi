@@ -13,6 +13,7 @@ from .rsa.api import agreement as agreement
 from .rsa.api import rdm as rdm
 from .rsa.api import rsm as rsm
 from .study.compare import compare as compare
+from .study.contrast.analysis import contrast as contrast
 from .study.corpora import run_corpora as run_corpora
 from .study.encoding import encode as encode
 from .study.keywords import read_corpus as read_corpus

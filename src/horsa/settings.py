@@ -66,7 +66,7 @@ class GeometryOptions(Options):
         (),
         "Encode again with seeded random weights, or with each sentence's words shuffled.",
         flag="baseline",
-        choices=BASELINES,
+        choices=(*BASELINES, NONE),
     )
     baseline_seeds: int = option(1, "How many seeds each baseline gets.", metavar="N", minimum=1)
     sample_seed: int | None = option(
@@ -75,6 +75,13 @@ class GeometryOptions(Options):
         metavar="N",
         minimum=0,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if NONE in self.baselines and len(self.baselines) > 1:
+            raise InputError("--baseline takes either none or the names of baselines, not both.")
+        if NONE in self.baselines:
+            object.__setattr__(self, "baselines", ())
 
     def check_unit(self, unit: str) -> None:
         if self.normalize == "length" and unit != "sentence":
@@ -133,6 +140,31 @@ class ReadoutOptions(Options):
         object.__setattr__(self, "readouts", tuple(dict.fromkeys(self.readouts)))
 
 
+@dataclass(frozen=True, kw_only=True)
+class ContrastOptions(Options):
+    """What `contrast` compares."""
+
+    contrasts: Mapping[str, str | list[str]] = option(
+        {},
+        "A contrast's name and its conditions: A,B for A − B, or A,B,C,D for (A − B) − (C − D). "
+        "With only two conditions, none is needed.",
+        flag="contrast",
+        lists=True,
+        metavar="NAME=A,B",
+    )
+    critical: str | None = option(
+        None, "The region of the critical word, if that is not 0.", metavar="LABEL"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawOptions(Options):
+    """The random draws of `contrast` and `evaluate`."""
+
+    resamples: int = option(1000, "Resamples for each test.", metavar="N", minimum=100)
+    seed: int = option(0, "Seed of everything that is random.", metavar="N", minimum=0)
+
+
 @dataclass(frozen=True)
 class Settings:
     """All groups of a run's settings. Their names are unique, so users give them flat."""
@@ -176,21 +208,22 @@ class Settings:
 
     def stored(self) -> dict[str, Any]:
         """Return, as JSON values, the settings that decide the result."""
-        groups = (vars(getattr(self, name)) for name in GROUPS if name != "machine")
-        return {name: storable(value) for group in groups for name, value in group.items()}
+        return stored_settings(GROUPS.values(), self)
 
 
 GROUPS: dict[str, type[Options]] = get_type_hints(Settings)
 
 #: Those of the other analyses.
-OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions,)
+OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions, ContrastOptions)
 
 #: A question's groups, and the defaults in which it differs from a run.
 SCORE_GROUPS = (
     *(ReadoutOptions, ReadOptions, ItemOptions),
     *(EncodingOptions, GeometryOptions, MachineOptions),
 )
-SCORE_DEFAULTS = {"unit": "word"}
+SCORE_DEFAULTS: dict[str, Any] = {"unit": "word"}
+CONTRAST_GROUPS = (ContrastOptions, SCORE_GROUPS[0], DrawOptions, *SCORE_GROUPS[1:])
+CONTRAST_DEFAULTS = SCORE_DEFAULTS | {"baselines": ("untrained",), "baseline_seeds": 5}
 
 SETTINGS = tuple(one for group in (*GROUPS.values(), *OTHER_GROUPS) for one in group.declared())
 
@@ -215,6 +248,15 @@ def settings_of(
 
     own = [group(**given(group)) for group in groups if group not in GROUPS.values()]
     return Settings.of(given(*(g for g in groups if g in GROUPS.values()))), own, given(ReadOptions)
+
+
+def stored_settings(
+    groups: Iterable[type[Options]], settings: Settings, *others: Options
+) -> dict[str, Any]:
+    """Return some groups' settings as JSON values. Where the work was done decides nothing."""
+    chosen = {type(one): one for one in (*vars(settings).values(), *others)}
+    values = (vars(chosen[group]) for group in groups if group is not MachineOptions)
+    return {name: storable(value) for own in values for name, value in own.items()}
 
 
 def check_names(values: Mapping[str, Any], *groups: type[Options]) -> None:

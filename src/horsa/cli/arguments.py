@@ -19,16 +19,22 @@ from horsa.inference.options import AnalysisOptions
 from horsa.options import Options, Setting, declared_in
 from horsa.runtime.work import MachineOptions
 from horsa.settings import (
+    CONTRAST_DEFAULTS,
+    CONTRAST_GROUPS,
     GROUPS,
     SCORE_DEFAULTS,
     SCORE_GROUPS,
     SETTINGS,
+    ContrastOptions,
+    DrawOptions,
     GeometryOptions,
     ReadoutOptions,
     SelectionOptions,
 )
 
 _TITLES: dict[type[Options], str] = {
+    ContrastOptions: "the design",
+    DrawOptions: "statistics",
     ReadoutOptions: "what the models give",
     ReadOptions: "reading the corpus",
     ItemOptions: "sentences or words",
@@ -86,7 +92,7 @@ _COMMON = {
     "--json": _switch("Print the outcome as JSON."),
     "--quiet": _switch("Show no progress and no notices."),
 }
-_VERBOSE = _switch("Print Table 1 and every check.")
+_VERBOSE = _switch("Print the main table and every check.")
 _JOIN_TIMES = _switch("Over several corpora, pool self-paced times with total fixation times.")
 _OUT = {"metavar": "DIR", "help": "The result's folder."}
 _MODEL = {
@@ -137,6 +143,22 @@ COMMANDS = {
         defaults=SCORE_DEFAULTS,
         usage="horsa score CORPUS --model [LABEL=]SPEC [--readout NAME] --out FILE [flags]",
     ),
+    "contrast": Command(
+        "Test whether a model shows an experiment's effect at the critical word.",
+        {
+            "corpus": {
+                "metavar": "CORPUS",
+                "help": "A table with item, condition, and region or critical_position; or a study "
+                "file (.toml).",
+            },
+            "--verbose": _VERBOSE,
+            "--model": _MODEL,
+            "--out": _OUT,
+        },
+        groups=CONTRAST_GROUPS,
+        defaults=CONTRAST_DEFAULTS,
+        usage="horsa contrast CORPUS --model [LABEL=]SPEC --contrast NAME=A,B --out DIR [flags]",
+    ),
     "compare": Command(
         "Pool the results of several corpora, and reach one conclusion.",
         {
@@ -162,7 +184,7 @@ COMMANDS = {
         {
             "folder": {
                 "metavar": "DIR",
-                "help": "The --out folder of `horsa run` or `horsa compare`.",
+                "help": "The --out folder of any other command.",
             },
             "--verbose": _VERBOSE,
         },

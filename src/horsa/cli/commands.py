@@ -4,7 +4,7 @@ import os
 import shlex
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,6 @@ from horsa.corpus.locating import CREDIT, demo_path
 from horsa.encoders.options import parse_model
 from horsa.errors import InputError, notify
 from horsa.io.streams import File
-from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
 from horsa.report.terminal import print_brief, print_in_full
 from horsa.report.text import terminal_text
@@ -31,6 +30,7 @@ from horsa.result.comparison import COMPARISON
 from horsa.result.conclusion.wording import shortened
 from horsa.result.folder import holding_result, kind_in
 from horsa.runtime.cache import SECTIONS, Cache, cache_root
+from horsa.study.reported import Reported
 from horsa.study.results import Comparison, Result
 from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
@@ -55,7 +55,7 @@ def run(arguments: Namespace, out: Console, err: Console) -> None:
     elif arguments.join_times:
         raise InputError("--join-times is for pooling several corpora. Add one, or leave it out.")
     else:
-        _show(RunReport(_run_study(study, arguments, err)), Path(study.out), arguments, out)
+        _show(_run_study(study, arguments, err).report(), Path(study.out), arguments, out)
 
 
 def _by_name(paths: list[str]) -> dict[str, str]:
@@ -103,7 +103,7 @@ def _run_corpora(
     study = replace(study, join_times=study.join_times or arguments.join_times)
     with showing_progress(err, quiet=arguments.quiet) as progress:
         comparison = run_each_and_pool(study, progress)
-    _show(ComparisonReport(comparison), folder, arguments, out)
+    _show(comparison.report(), folder, arguments, out)
 
 
 def score(arguments: Namespace, out: Console, err: Console) -> None:
@@ -119,6 +119,25 @@ def score(arguments: Namespace, out: Console, err: Console) -> None:
         print_facts(out, {"table": arguments.out, "rows": len(table), "columns": columns})
 
 
+def contrast(arguments: Namespace, out: Console, err: Console) -> None:
+    _ask(horsa.contrast, arguments, out, err)
+
+
+def _ask(
+    question: Callable[..., Reported], arguments: Namespace, out: Console, err: Console
+) -> None:
+    given = Study(
+        arguments.corpus, _models(arguments.model), given_options(arguments), arguments.out
+    )
+    if not (folder := resolve_study(given).out):
+        raise InputError("Say where the result should go, with --out DIR.")
+    with showing_progress(err, quiet=arguments.quiet) as progress:
+        found = question(
+            corpus=given.corpus, models=given.models, out=folder, progress=progress, **given.options
+        )
+    _show(found.report(), Path(folder), arguments, out)
+
+
 def compare(arguments: Namespace, out: Console, err: Console) -> None:
     comparison = horsa.compare(
         _by_name(arguments.folders),
@@ -126,7 +145,7 @@ def compare(arguments: Namespace, out: Console, err: Console) -> None:
         join_times=arguments.join_times,
         equivalence=arguments.equivalence,
     )
-    _show(ComparisonReport(comparison), Path(arguments.out), arguments, out)
+    _show(comparison.report(), Path(arguments.out), arguments, out)
 
 
 def _show(report: Report, folder: Path, arguments: Namespace, out: Console) -> None:
@@ -176,14 +195,9 @@ def report(arguments: Namespace, out: Console, err: Console) -> None:
     folder = Path(arguments.folder).expanduser()
     with holding_result(folder) if folder.is_dir() else nullcontext():  # finishes a broken-off swap
         kind = kind_in(folder)
-    if kind == COMPARISON:
-        comparison = Comparison.load(folder)
-        comparison.save(folder)
-        _show(ComparisonReport(comparison), folder, arguments, out)
-    else:
-        result = horsa.load(folder)
-        result.save(folder)
-        _show(RunReport(result), folder, arguments, out)
+    stored = Comparison.load(folder) if kind == COMPARISON else horsa.load(folder)
+    stored.save(folder)
+    _show(stored.report(), folder, arguments, out)
 
 
 def cache(arguments: Namespace, out: Console, err: Console) -> None:

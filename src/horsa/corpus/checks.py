@@ -265,7 +265,8 @@ def _doubt_words(contents: CorpusTables, layout: Layout, source: CorpusFiles) ->
     if not layout.is_own:
         return
     twice = [word for before, word in pairwise(words) if word == before and word.isalpha()]
-    if len(twice) > max(2, len(words) / 30):
+    by_chance = (pd.Series(words).value_counts(normalize=True) ** 2).sum()
+    if len(twice) > 2 + len(words) * (1 / 30 + 2 * by_chance):
         source.doubt(
             f"Words that stand twice in a row, as {twice[0]!r} does: {len(twice):,}. If a row is a "
             "fixation, sum the durations for each word.",

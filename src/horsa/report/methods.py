@@ -153,16 +153,18 @@ def methods_paragraph(result: RunRecord) -> str:
 
 
 def references(result: RunRecord) -> list[str]:
-    about = result.provenance
-    cited = [about.corpus.citation, *(model.citation for model in about.models.values())]
-    sources: list[Source] = [*about.models.values(), *about.features.values()]
-    cited += [paper.reference for source in sources if (paper := paper_of(source))]
+    about, methods = result.provenance, methods_paragraph(result)
     readouts = (one for own in about.readouts.values() for one in own.values())
-    cited += [feature.citation for feature in (*about.features.values(), *readouts)]
-    cited += [_BOUNDS] * ("Berger, 1982" in " ".join(_statistics(result)))
-    return list(
-        dict.fromkeys([*[PAPER] * bool(len(result.layers)), *map(str, filter(None, cited))])
-    )
+    sources: list[Source] = [*about.models.values(), *about.features.values(), *readouts]
+    return cited(methods, about.corpus.citation, sources, [_BOUNDS] * ("Berger, 1982" in methods))
+
+
+def cited(methods: str, corpus: str | None, sources: list[Source], others: list[str]) -> list[str]:
+    """List the references of a methods paragraph, each once."""
+    every = [PAPER * ("Abdou et al." in methods), corpus]
+    every += [paper.reference for source in sources if (paper := paper_of(source))]
+    every += [*(source.citation for source in sources), *others]
+    return list(dict.fromkeys(filter(None, every)))
 
 
 def readout_sentences(
@@ -189,7 +191,7 @@ def _corpus(result: RunRecord) -> Iterable[str]:
         size += f", with data from {counted(len(readers), 'reader')}"
     if left_out:
         size += f" after the exclusion of {counted(len(left_out), 'reader')}"
-    yield f"The corpus, {about.corpus.name}, had {size}."
+    yield f"The corpus, {about.corpus.name}{_credit(about.corpus.citation)}, had {size}."
     forms = [split_form(result, name) for name in about.measures]
     if measures := [name for name, form in forms if form == "summed"]:
         yield (
@@ -205,6 +207,16 @@ def _corpus(result: RunRecord) -> Iterable[str]:
         yield "A word had no first pass if a later word was fixated before it."
     elif is_strict is None and about.settings.get("first_pass") == "strict":
         yield "A strict first pass was requested; the result does not record whether it was used."
+
+
+def _credit(citation: str | None) -> str:
+    """Cite a work by its first author and its year.
+
+    >>> _credit("Cop, Dirix, Drieghe and Duyck (2017). Presenting GECO."), _credit("Ours")
+    (' (Cop et al., 2017)', '')
+    """
+    found = re.match(r"([^,&(]+?)(,[^(]*| and [^(]*| &[^(]*| et al\.)? \((\d{4})\)", citation or "")
+    return f" ({found[1]}{' et al.' * bool(found[2])}, {found[3]})" if found else ""
 
 
 def _skips(result: RunRecord) -> Iterable[str]:
@@ -249,10 +261,16 @@ def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
     source = _described(model.spec or "supplied as arrays", details + _cuts(model))
     if layers and (distance := model.compared_by or _DISTANCES.get(model.distance)):
         source += f", compared by {distance}"
-    return f"Representation {label} was {source}.{model_credit(model)}"
+    return f"Representation {label} was {source}.{_model_credit(model)}"
 
 
-def model_credit(model: ModelProvenance) -> str:
+def model_sentences(models: Mapping[str, ModelProvenance]) -> Iterable[str]:
+    for label, model in models.items():
+        source = _described(model.spec or "supplied as arrays", _revision(model))
+        yield f"Model {label} was {source}.{_model_credit(model)}"
+
+
+def _model_credit(model: ModelProvenance) -> str:
     credit = f" The model is described in {model.citation.rstrip('.')}." if model.citation else ""
     if address := hub_address(model):
         paper = paper_of(model)

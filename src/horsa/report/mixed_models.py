@@ -1,7 +1,7 @@
 """long.csv, and lmer.R with what it needs to know of the study."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
@@ -23,8 +23,7 @@ def mixed_model_files(result: RunRecord) -> Iterator[File]:
     )
     table = long.table.astype(_compact_types(long, inputs))
     yield File("long.csv", "A row for each reader and analysed item, for mixed models", table)
-    script = asset("lmer.R").replace(_PLACEHOLDER, f"study <- {_study(result, inputs, long)}")
-    yield File("lmer.R", "A script that fits mixed models to long.csv, in R", script)
+    yield _script("lmer.R", _study(result, inputs, long))
 
 
 def _compact_types(long: Long, inputs: Inputs) -> dict[str, str]:
@@ -116,6 +115,17 @@ def r_string(text: str) -> str:
     """
     escaped = re.sub(r'[^ -~]|["\\]', lambda found: rf"\U{{{ord(found[0]):x}}}", text)
     return f'"{escaped}"'
+
+
+def contrast_script(contrasts: Mapping[str, list[str]], variables: Iterable[str]) -> File:
+    each = (f"list(name = {r_string(n)}, conditions = {_strings(c)})" for n, c in contrasts.items())
+    study = _list({"contrasts": _call("list", each, depth=2), "variables": _strings(variables)}, 1)
+    return _script("contrast.R", study)
+
+
+def _script(template: str, study: str) -> File:
+    script = asset(template).replace(_PLACEHOLDER, f"study <- {study}")
+    return File("lmer.R", "A script that fits mixed models to long.csv, in R", script)
 
 
 def _strings(texts: Iterable[str]) -> str:

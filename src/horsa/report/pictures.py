@@ -42,5 +42,5 @@ class Picture:
     caption: str
     #: Without any, its report draws it.
     panels: Sequence[Panel] = ()
-    #: Whether it stands beside the answer.
-    leads: bool = False
+    #: The number of the conclusion that it stands beside, if any.
+    leads: int | None = None

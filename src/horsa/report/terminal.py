@@ -14,30 +14,31 @@ SCREEN_LINES = 24
 
 
 def print_brief(console: Console, report: Report, folder: Path) -> None:
-    """Print the answer, as many of the first screen's statements as fit, and the next step."""
-    found = report.conclusion
-    top = Group(_answer(found), *_small_table(found), "")
-    last = terminal_text(f"{found.next_step} --verbose gives the rest.".strip())
-    room = SCREEN_LINES - len(console.render_lines(Group(top, last))) - 1
-    console.print(top)
-    for part in _notes(found):
-        if (room := room - len(console.render_lines(part))) < 0:
-            break
-        console.print(part)
-    console.print(last)
+    """Print each answer, as many of its first screen's statements as fit, and the next step."""
+    for found in report.conclusions:
+        top = Group(_answer(found), *_small_table(found), "")
+        is_last = found is report.conclusions[-1]
+        last = terminal_text(f"{found.next_step} {'--verbose gives the rest.' * is_last}".strip())
+        room = SCREEN_LINES - len(console.render_lines(Group(top, last))) - 1
+        console.print(top)
+        for part in _notes(found):
+            if (room := room - len(console.render_lines(part))) < 0:
+                break
+            console.print(part)
+        console.print(last)
     _print_place(console, folder)
 
 
 def print_in_full(console: Console, report: Report, folder: Path) -> None:
-    found = report.conclusion
     if table := report.terminal_table():
         console.print(Group("", table))
-    console.print(Group("", _answer(found), *_small_table(found)))
-    for topic, lines in by_topic(found.details()).items():
-        console.print(Group("", terminal_text(topic, "bold"), *map(_bullet, lines)))
-    console.print()
-    if found.next_step:
-        console.print(terminal_text(found.next_step))
+    for found in report.conclusions:
+        console.print(Group("", _answer(found), *_small_table(found)))
+        for topic, lines in by_topic(found.details()).items():
+            console.print(Group("", terminal_text(topic, "bold"), *map(_bullet, lines)))
+        console.print()
+        if found.next_step:
+            console.print(terminal_text(found.next_step))
     _print_place(console, folder)
 
 

@@ -23,7 +23,7 @@ PAGE = "report.html"
 _OPENING = f"Open {PAGE} in a browser. It starts with the answer, and works offline."
 # The container writes these after the views.
 _STORED = {
-    "study.toml": "The settings: `horsa run study.toml --out NEW` repeats the study",
+    "study.toml": "The settings, and in its first line the command that repeats the study",
     "manifest.json": "How the result came about: versions, checksums and notices",
     "tables/": "The stored tables, from which `horsa report` writes the other files again",
 }
@@ -44,8 +44,10 @@ class Report(ABC):
     #: The address of the page of a comparison that this is part of.
     part_of: str | None = None
 
-    def __init__(self, record: Record, title: str, conclusion: Conclusion) -> None:
-        self.record, self.title, self.conclusion = record, title, conclusion
+    def __init__(self, record: Record, title: str, *conclusions: Conclusion) -> None:
+        """There is a conclusion for each question that the analysis asked."""
+        self.record, self.title, self.conclusions = record, title, conclusions
+        self.conclusion = conclusions[0]
 
     @abstractmethod
     def methods(self) -> str:
@@ -108,11 +110,12 @@ class Report(ABC):
 
     def text(self) -> str:
         """Return the whole conclusion as plain text."""
-        found = self.conclusion
-        sections = by_topic(found.details()).items()
-        parts = [found.headline, found.scope, *found.doubts, _aligned(found.table)]
-        parts += ["\n- ".join([topic, *lines]) for topic, lines in sections]
-        return "\n\n".join(filter(None, [*parts, found.next_step]))
+        parts = []
+        for found in self.conclusions:
+            parts += [found.headline, found.scope, *found.doubts, _aligned(found.table)]
+            sections = by_topic(found.details()).items()
+            parts += [*("\n- ".join([topic, *lines]) for topic, lines in sections), found.next_step]
+        return "\n\n".join(filter(None, parts))
 
     def notebook(self) -> str:
         """Return the conclusion and the main table without scripts, which notebooks do not run."""
@@ -141,12 +144,11 @@ class Report(ABC):
         )
 
     def as_json(self, folder: Path) -> dict[str, Any]:
-        found = self.conclusion
-        sections = by_topic(found.details()).items()
-        titled = [{"title": topic, "lines": lines} for topic, lines in sections]
+        first, *others = map(_as_json, self.conclusions)
         return {
             "out": str(folder),
-            "verdict": {"headline": found.headline, "sections": titled, **asdict(found)},
+            "verdict": first,
+            **({"verdicts": [first, *others]} if others else {}),
             **{name: rows.to_dict("records") for name, rows in self.json_tables().items()},
             "manifest": self.record.manifest,
         }
@@ -174,6 +176,11 @@ class Report(ABC):
         for name, declared in self.record.declared().items():
             if declared.csv and len(getattr(self.record, name).columns) > 1:  # more than ids
                 yield File(f"{name}.csv", declared.about, self.record.for_people(name))
+
+
+def _as_json(found: Conclusion) -> dict[str, Any]:
+    titled = [{"title": topic, "lines": own} for topic, own in by_topic(found.details()).items()]
+    return {"headline": found.headline, "sections": titled, **asdict(found)}
 
 
 def _encoded(path: Path) -> str:

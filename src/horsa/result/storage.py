@@ -56,7 +56,7 @@ def store(record: Record, folder: Path, write_views: Callable[[Path], None]) -> 
 def restore(kind: type[Kind], folder: Path) -> Kind:
     """Return the record that a folder holds, in today's form."""
     where = f"Give the --out folder of `horsa {kind.COMMAND}`."
-    remedy = "Restore it from a copy, or repeat the study with `horsa run` on its study.toml."
+    remedy = "Restore it from a copy, or repeat the study from its study.toml."
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. {where}")
     try:

@@ -93,7 +93,7 @@ def compare(
     found = {name: one for name, one in opened.items() if isinstance(one, Result)}
     if wrong := [name for name in results if name not in found]:
         raise InputError(
-            f"{wrong[0]} is a {type(results[wrong[0]]).__name__}. Give a Result, or its folder."
+            f"{wrong[0]} is a {type(opened[wrong[0]]).__name__}. Give a Result, or its folder."
         )
     comparison = pool_results(found, folders, join_times=join_times, equivalence=equivalence)
     if out is not None:

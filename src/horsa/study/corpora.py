@@ -19,8 +19,9 @@ from horsa.study.compare import pool_results
 from horsa.study.keywords import takes_settings
 from horsa.study.models import describe_models
 from horsa.study.poolable import Design, check_poolable
+from horsa.study.reported import check_out
 from horsa.study.results import Comparison, Result
-from horsa.study.run import CheckedStudy, check_out, check_study, finish_study, measures_of
+from horsa.study.run import CheckedStudy, check_study, finish_study, measures_of
 from horsa.study.study_file import (
     Corpora,
     Study,

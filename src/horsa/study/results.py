@@ -14,14 +14,13 @@ from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.io.table import Hints
 from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
-from horsa.report.views import PAGE
 from horsa.result.comparison import COMPARISON, ComparisonRecord, Member
 from horsa.result.disagreements import disagreements, pairs_between
-from horsa.result.folder import is_member, kind_in
+from horsa.result.folder import kind_in
 from horsa.result.long import long_table, picked_columns
 from horsa.result.record import stamp
 from horsa.result.run import RunRecord
-from horsa.result.storage import restore, store
+from horsa.result.storage import restore
 from horsa.runtime.work import silent
 from horsa.settings import (
     SelectionOptions,
@@ -30,13 +29,15 @@ from horsa.settings import (
     split_covariates,
     with_absolute_paths,
 )
+from horsa.study.contrast.analysis import Contrasts
 from horsa.study.keywords import takes_settings
+from horsa.study.reported import Reported
 from horsa.study.study_file import corpora_text, study_text
 from horsa.study.third_order import third_order
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result(RunRecord):
+class Result(RunRecord, Reported):
     """What a study found, as DataFrames. `horsa.run` and `horsa.load` make one.
 
     A table that does not apply has no rows. Tables with a row per item are in corpus order, and
@@ -84,10 +85,7 @@ class Result(RunRecord):
         The third order.
     """
 
-    @property
-    def verdict(self) -> str:
-        """The findings in plain words, with what does and does not survive the controls."""
-        return RunReport(self).text()
+    REPORT = RunReport
 
     @takes_settings(AnalysisOptions, SelectionOptions)
     def analyze(self, *, threads: int | None = None, **options: Any) -> "Result":
@@ -197,26 +195,8 @@ class Result(RunRecord):
             own=self.own_columns,
         ).table
 
-    @takes_settings()
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the result's folder: its tables, CSV files, figures, report and study file.
-
-        An earlier result there is replaced as a whole, and other files beside it are kept.
-
-        Raises
-        ------
-        InputError
-            If the folder cannot be written, or holds other files and no result.
-        """
-
-        def write_rest(draft: Path) -> None:
-            report = RunReport(self)
-            report.part_of = f"../../{PAGE}" if is_member(draft.parent) else None
-            report.write(draft)
-            study = study_text(self.provenance, self.sentences.columns)
-            (draft / "study.toml").write_text(study, encoding="utf-8")
-
-        store(self, Path(folder).expanduser(), write_rest)
+    def _study(self) -> str:
+        return study_text(self.provenance, self.sentences.columns)
 
     def __repr__(self) -> str:
         return (
@@ -224,13 +204,15 @@ class Result(RunRecord):
             f"{len(self.layers):,} layers, {len(self.pairs):,} pairs>"
         )
 
-    def _repr_html_(self) -> str:
-        return RunReport(self).notebook()
+
+_KINDS: dict[str | None, type[Reported]] = {one.KIND: one for one in (Contrasts,)}
 
 
 @takes_settings()
-def load(folder: str | os.PathLike[str]) -> Result:
-    """Open a saved result. No model is needed, and nothing in the folder is run as code.
+def load(folder: str | os.PathLike[str]) -> Any:
+    """Open what `run`, `contrast` or `evaluate` saved.
+
+    No model is needed, and nothing in the folder is run as code.
 
     Raises
     ------
@@ -243,11 +225,11 @@ def load(folder: str | os.PathLike[str]) -> Result:
             f"{path} holds a comparison of several results. Give the folder of one result, or "
             "open the comparison with horsa.Comparison.load."
         )
-    return restore(Result, path)
+    return restore(_KINDS.get(kind_in(path), Result), path)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison(ComparisonRecord):
+class Comparison(ComparisonRecord, Reported):
     """The results of several corpora, pooled. `horsa.compare` and `horsa.run_corpora` make one.
 
     Attributes
@@ -272,6 +254,8 @@ class Comparison(ComparisonRecord):
         their folders.
     """
 
+    REPORT = ComparisonReport
+
     results: Mapping[str, Result] = field(default_factory=dict)
 
     @classmethod
@@ -295,39 +279,18 @@ class Comparison(ComparisonRecord):
                 notify(f"{member.folder} no longer holds the result of {name} that was pooled.")
         return found
 
-    @property
-    def verdict(self) -> str:
-        """The conclusion in plain words."""
-        return ComparisonReport(self).text()
-
-    @takes_settings()
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the comparison's tables, CSV files, LaTeX table, forest plot and page.
-
-        An earlier comparison there is replaced as a whole, and other files beside it are kept.
-
-        Raises
-        ------
-        InputError
-            If the folder cannot be written, or holds other files and no comparison.
-        """
-        path = Path(folder).expanduser()
-        home = Path(os.path.realpath(path))
+    def _as_saved_in(self, folder: Path) -> Self:
+        home = Path(os.path.realpath(folder))
 
         def portable(member: Member) -> dict[str, str]:
             own = Path(str(member.folder))
             return {"folder": own.relative_to(home).as_posix()} if own.is_relative_to(home) else {}
 
-        def write_rest(draft: Path) -> None:
-            ComparisonReport(stored).write(draft)
-            if all(member.folder for member in stored.provenance.corpora.values()):
-                (draft / "study.toml").write_text(corpora_text(stored.provenance), encoding="utf-8")
+        return self.with_members(portable)
 
-        stored = self.with_members(portable)
-        store(stored, path, write_rest)
+    def _study(self) -> str | None:
+        are_saved = all(member.folder for member in self.provenance.corpora.values())
+        return corpora_text(self.provenance) if are_saved else None
 
     def __repr__(self) -> str:
         return f"<horsa.Comparison of {', '.join(map(repr, self.provenance.corpora))}>"
-
-    def _repr_html_(self) -> str:
-        return ComparisonReport(self).notebook()

@@ -12,14 +12,13 @@ from horsa.corpus.corpus import Corpus
 from horsa.corpus.loading import as_corpus
 from horsa.corpus.options import ReadOptions
 from horsa.encoders.checked import CheckedModel
-from horsa.encoders.options import WORD_READOUTS, Model
+from horsa.encoders.options import WORD_READOUTS
 from horsa.errors import InputError, collect_notices
 from horsa.features.feature import FeatureColumn, FeatureProvenance
 from horsa.features.options import SURPRISAL
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.inference.options import AGREEMENT
 from horsa.io.table import Hints
-from horsa.result.folder import RESULT, check_destination, own_files
 from horsa.result.observations import Observations
 from horsa.result.record import stamp
 from horsa.result.run import RunProvenance
@@ -29,6 +28,7 @@ from horsa.study.budget import check_budget
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels, describe_models
 from horsa.study.readouts import Readouts
+from horsa.study.reported import check_out
 from horsa.study.results import Result
 from horsa.study.second_order import LayerAnalysis, layer_table, pair_table
 from horsa.study.study_file import Study, resolve_study
@@ -230,20 +230,6 @@ def _check_budget(
         by_model=study.by_model,
         weight_bytes=max(weights, default=0) if here else 0,
     )
-
-
-def check_out(folder: Path, study: Study, kind: str = RESULT) -> None:
-    check_destination(folder, kind)
-    replaced = {os.path.realpath(path) for path in own_files(folder)}
-    for given in (
-        study.corpus,
-        *(Model.of(model).spec for model in study.models.values()),
-        *study.options.values(),
-    ):
-        if isinstance(given, str | os.PathLike) and os.path.realpath(given) in replaced:
-            raise InputError(
-                f"The new {kind} would replace its input {given}. Choose another --out."
-            )
 
 
 def measures_of(checked: CheckedStudy) -> list[str]:

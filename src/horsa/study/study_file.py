@@ -21,7 +21,15 @@ from horsa.result.comparison import ComparisonManifest, Member
 from horsa.result.observations import EXCLUDED
 from horsa.result.run import Manifest
 from horsa.result.storage import table_path
-from horsa.settings import NOT_LABELS, Settings, absolute, locate, with_absolute_paths
+from horsa.settings import (
+    GROUPS,
+    NOT_LABELS,
+    OTHER_GROUPS,
+    absolute,
+    locate,
+    settings_of,
+    with_absolute_paths,
+)
 
 STUDY_VERSION = 2
 
@@ -232,7 +240,7 @@ def _study(values: dict[str, Any], folder: Path, common: Mapping[str, Any] | Non
             'models must be a [models] table with lines such as B = "NAME", and the settings must '
             "stand above it."
         )
-    Settings.of({**(common or {}), **values})
+    settings_of({**(common or {}), **values}, *GROUPS.values(), *OTHER_GROUPS)
     return Study(
         absolute(corpus, folder) if is_study_file(corpus) else locate(corpus, folder),
         {label: _model(label, spec, folder) for label, spec in models.items()},
@@ -282,25 +290,36 @@ def _check_complete(study: Study) -> None:
             )
 
 
-def study_text(provenance: Manifest, sentence_columns: Iterable[str] = ()) -> str:
-    settings = {name: value for name, value in provenance.settings.items() if value is not None}
-    # A model that was loaded in Python has no name. Given again, it is the default source again.
-    if settings.pop("surprisal", None) != FROM_PYTHON:
-        surprisal = provenance.features.get("surprisal")
-        settings["surprisal"] = (surprisal and surprisal.pinned) or NONE
+def recorded_study(command: str, manifest: Mapping[str, Any], **changes: Any) -> str:
+    """Write the study that a manifest records, with its models pinned."""
+    corpus = manifest.get("corpus")
+    settings = {
+        name: value for name, value in (manifest["settings"] | changes).items() if value is not None
+    }
     study = {
         "format_version": STUDY_VERSION,
-        "corpus": provenance.corpus.source or FROM_PYTHON,
+        **({"corpus": corpus["source"] or FROM_PYTHON} if corpus else {}),
         **settings,
         "models": {
-            label: {"spec": model.pinned, **model.settings} if model.settings else model.pinned
-            for label, model in provenance.models.items()
+            label: {"spec": one["pinned"], **one["settings"]}
+            if one.get("settings")
+            else one["pinned"]
+            for label, one in manifest["models"].items()
         },
     }
+    return f"# Repeat this study: horsa {command} study.toml --out DIR\n" + tomli_w.dumps(study)
+
+
+def study_text(provenance: Manifest, sentence_columns: Iterable[str] = ()) -> str:
+    changes: dict[str, Any] = {"surprisal": None}
+    # A model that was loaded in Python has no name. Given again, it is the default source again.
+    if provenance.settings.get("surprisal") != FROM_PYTHON:
+        surprisal = provenance.features.get("surprisal")
+        changes["surprisal"] = (surprisal and surprisal.pinned) or NONE
     if added := _columns_added(provenance, sentence_columns):
         file = table_path(Path(), "sentences").as_posix()
-        study["added_columns"] = {"file": file, "names": added}
-    return "# Repeat this study: horsa run study.toml --out DIR\n" + tomli_w.dumps(study)
+        changes["added_columns"] = {"file": file, "names": added}
+    return recorded_study("run", provenance.model_dump(), **changes)
 
 
 def corpora_text(about: ComparisonManifest) -> str:

@@ -325,25 +325,19 @@ def _small_table(
         rows = [(one.name, *_cells(one.best)) for one in shown]
         headings = ("measure", "strongest pair", lead.rho_name, *test_headings)
         return SmallTable((*headings, *["I²"] * ("i2" in lead.rows)), tuple(rows))
-    for target, name in {one.target: one.name for one in shown}.items():
+    measures = {one.target: one.name for one in shown}
+    for target, name in measures.items():
         own = {one.family: one.best for one in shown if one.target == target}
         if target in surprisal:
             own.setdefault(POSITIVE_CONTROL, surprisal[target])
         for place, (family, row) in enumerate(own.items()):
             predictor, *cells = _cells(row)
-            named = f"{family} {predictor}" if family == AGREEMENT else predictor
             sizes = per_thousand(row["delta_ll"]), signed_size(row["per_sd"])
-            rows.append(
-                ("" if place else name, family if named == UNDEFINED else named, *cells, *sizes)
-            )
-    headings = (
-        "measure",
-        "strongest predictor",
-        lead.rho_name,
-        test_headings[0].split(",")[0],
-        "p",
-    )
-    return SmallTable((*headings, *["I²"] * ("i2" in lead.rows), "ΔLL", "per SD"), tuple(rows))
+            measure = ["" if place else name] * (len(measures) > 1)
+            rows.append((*measure, family if predictor == UNDEFINED else predictor, *cells, *sizes))
+    names = ("measure", "strongest predictor") if len(measures) > 1 else (lead.name,)
+    tests = (test_headings[0].split(",")[0], "p", *["I²"] * ("i2" in lead.rows))
+    return SmallTable((*names, lead.rho_name, *tests, "ΔLL", "per SD"), tuple(rows), len(names))
 
 
 def _cells(row: pd.Series) -> list[str]:
@@ -422,7 +416,7 @@ def other_findings(found: list[Finding], lead: Finding) -> Iterator[Statement]:
         if one is not lead and one.status == HOLDS:
             text = f"The link {_of(one, found)} holds too, {one.direction(one.link)}."
             is_against = one.family == AGREEMENT and one.variable.duration and one.link.rho > 0
-            yield say(FINDINGS, text, first_screen=is_against)
+            yield say(FINDINGS, text, first_screen=is_against or are_families(found))
         elif one.negligible and not all(other.negligible for other in found):
             yield say(FINDINGS, f"Any link {_of(one, found)} is negligible.")
     others = [
