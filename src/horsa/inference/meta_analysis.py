@@ -246,7 +246,7 @@ def _findings(effects: pd.DataFrame, pooled: pd.DataFrame, equivalence: float) -
     level = holm_level(common["p_holm"].to_numpy(), ALPHA)
     for group, rows in effects.groupby(_GROUP, sort=False):
         row: Row = {**dict(zip(_GROUP, group, strict=True)), "alpha": ALPHA}
-        own = common[(common[_GROUP] == group).all(axis=1)]
+        own = common[(common[_GROUP] == list(group)).all(axis=1)]
         if own.empty:
             nothing = {"n": 0, "k": 0, "lag": 0, "signs_differ": False}
             yield row | nothing | {"status": UNTESTED, "reason": _why_untested(rows)}

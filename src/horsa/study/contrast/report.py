@@ -196,9 +196,10 @@ class ContrastReport(Report):
             yield f"The effect in {who}, {size}, is only provisional, since {lead['reason']}."
         else:
             # Only of a surprisal is it known which way is the harder.
-            opposed = _passes(readers) and lead["family"] in ("surprisal", "lens")
-            opposed = opposed and readers is not None and readers["estimate"] * lead["estimate"] < 0
-            yield f"An effect holds in {who}{', but against the readers’' * opposed}, {size}."
+            is_signed = lead["family"] in ("surprisal", "lens") and _passes(readers)
+            opposed = is_signed and readers is not None and readers["t"] * lead["t"] < 0
+            against = ", but against the readers'" if opposed else ""
+            yield f"An effect holds in {who}{against}, {size}."
 
     def _cells(self, row: pd.Series) -> tuple[str, ...]:
         unit, status, like = self._unit(row["variable"]), row.get("status"), _scale(row)
