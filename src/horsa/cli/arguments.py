@@ -93,7 +93,7 @@ _COMMON = {
     "--quiet": _switch("Show no progress and no notices."),
 }
 _VERBOSE = _switch("Print the main table and every check.")
-_JOIN_TIMES = _switch("Over several corpora, pool self-paced times with total fixation times.")
+_JOIN_TIMES = _switch("Over several corpora, pool self-paced and maze times with total fixation.")
 _OUT = {"metavar": "DIR", "help": "The result's folder."}
 _MODEL = {
     "action": "append",

@@ -123,7 +123,7 @@ def _is_among(values: np.ndarray, readers: np.ndarray) -> bool:
 
 
 #: The target under which `join_times` pools these measures. A corpus with both gives the first.
-JOINED, _JOINABLE = "total_or_self_paced", ("total_fixation", "self_paced")
+JOINED, _JOINABLE = "total_or_self_paced", ("total_fixation", "self_paced", "maze")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
