@@ -16,6 +16,7 @@ from .study.compare import compare as compare
 from .study.contrast.analysis import contrast as contrast
 from .study.corpora import run_corpora as run_corpora
 from .study.encoding import encode as encode
+from .study.evaluate.analysis import evaluate as evaluate
 from .study.keywords import read_corpus as read_corpus
 from .study.results import Comparison as Comparison
 from .study.results import Result as Result

@@ -10,7 +10,7 @@ allow `None`.
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -129,12 +129,6 @@ def _setting(name: str, hint: Any, *, flag: str | None, **about: Any) -> Setting
     stem = flag or name.replace("_", "-")
     flag = f"--no-{stem}" if about["default"] is True else f"--{stem}"
     return Setting(name=name, kind=kind, optional=NoneType in members, flag=flag, **about)
-
-
-def declared_in(groups: Iterable[type[Options]], defaults: Mapping[str, Any]) -> list[Setting]:
-    """Return some groups' settings, with other defaults for some of them."""
-    every = (setting for group in groups for setting in group.declared())
-    return [replace(one, default=defaults.get(one.name, one.default)) for one in every]
 
 
 def storable(value: Any) -> Any:

@@ -1,8 +1,9 @@
 """Every setting of a study, by the stage that uses it, as users give it and as results store it."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -17,7 +18,7 @@ from horsa.encoders.options import WORD_READOUTS, EncodingOptions, is_built_in
 from horsa.errors import InputError
 from horsa.features.options import NONE, FeatureOptions
 from horsa.inference.options import AGREEMENT, AnalysisOptions
-from horsa.options import FROM_PYTHON, Options, option, storable
+from horsa.options import FROM_PYTHON, Options, Setting, option, storable
 from horsa.rsa.agreement import COMPARISONS
 from horsa.rsa.distances import ANGULAR, DISTANCES
 from horsa.rsa.normalization import NORMALIZATIONS
@@ -44,7 +45,7 @@ class GeometryOptions(Options):
         choices=NORMALIZATIONS,
     )
     comparison: str = option(
-        "tau-a", "The measure of an item's agreement between two layers.", choices=COMPARISONS
+        "tau-a", "The measure by which two layers' distances are compared.", choices=COMPARISONS
     )
     rsm_comparison: str = option(
         "tau-a", "The measure between whole matrices, for the RSM.", choices=RSM_COMPARISONS
@@ -108,7 +109,7 @@ class SelectionOptions(Options):
 
     covariates: str | None = option(
         None,
-        "A table of further columns, joined by sentence_id or word_id, for targets or controls.",
+        "A table of further columns, joined by sentence_id, word_id or item_id.",
         metavar="FILE",
         path=True,
     )
@@ -158,11 +159,14 @@ class ContrastOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DrawOptions(Options):
-    """The random draws of `contrast` and `evaluate`."""
+class EvaluationOptions(Options):
+    """What `evaluate` relates the items' gaps to."""
 
-    resamples: int = option(1000, "Resamples for each test.", metavar="N", minimum=100)
-    seed: int = option(0, "Seed of everything that is random.", metavar="N", minimum=0)
+    by: tuple[str, ...] = option(
+        (),
+        "Columns of the items. The gaps are summed up by a category, and tested against a number.",
+        metavar="COLUMNS",
+    )
 
 
 @dataclass(frozen=True)
@@ -180,7 +184,7 @@ class Settings:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        check_names(values, *GROUPS.values())
+        check_names(values, names_in(*GROUPS.values()))
         groups: dict[str, Any] = {
             name: group(**{key: values[key] for key in names_in(group) if key in values})
             for name, group in GROUPS.items()
@@ -208,59 +212,91 @@ class Settings:
 
     def stored(self) -> dict[str, Any]:
         """Return, as JSON values, the settings that decide the result."""
-        return stored_settings(GROUPS.values(), self)
+        return RUN.stored(self)
 
 
 GROUPS: dict[str, type[Options]] = get_type_hints(Settings)
 
 #: Those of the other analyses.
-OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions, ContrastOptions)
-
-#: A question's groups, and the defaults in which it differs from a run.
-SCORE_GROUPS = (
-    *(ReadoutOptions, ReadOptions, ItemOptions),
-    *(EncodingOptions, GeometryOptions, MachineOptions),
-)
-SCORE_DEFAULTS: dict[str, Any] = {"unit": "word"}
-CONTRAST_GROUPS = (ContrastOptions, SCORE_GROUPS[0], DrawOptions, *SCORE_GROUPS[1:])
-CONTRAST_DEFAULTS = SCORE_DEFAULTS | {"baselines": ("untrained",), "baseline_seeds": 5}
+OTHER_GROUPS: tuple[type[Options], ...] = (ReadoutOptions, ContrastOptions, EvaluationOptions)
 
 SETTINGS = tuple(one for group in (*GROUPS.values(), *OTHER_GROUPS) for one in group.declared())
 
 PATH_SETTINGS = tuple(setting.name for setting in SETTINGS if setting.path)
 
 #: The column of ids, and the settings that could pass for a model if put under [models] by mistake.
-NOT_LABELS = ("sentence_id", "word_id", "surprisal", *PATH_SETTINGS)
+NOT_LABELS = ("sentence_id", "word_id", "item_id", "surprisal", *PATH_SETTINGS)
 
 
 def names_in(*groups: type[Options]) -> list[str]:
     return [setting.name for group in groups for setting in group.declared()]
 
 
-def settings_of(
-    values: Mapping[str, Any], *groups: type[Options]
-) -> tuple[Settings, list[Any], dict[str, Any]]:
-    """Return a run's settings, those of the other groups, and what was given for reading."""
-    check_names(values, *groups)
+@dataclass(frozen=True)
+class Question:
+    """The settings that one function or command takes."""
 
-    def given(*groups: type[Options]) -> dict[str, Any]:
-        return {name: values[name] for name in names_in(*groups) if name in values}
+    groups: Sequence[type[Options]]
+    #: Those of the groups' settings that mean nothing to it.
+    without: Sequence[str] = ()
+    #: The defaults in which it differs from a run.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
-    own = [group(**given(group)) for group in groups if group not in GROUPS.values()]
-    return Settings.of(given(*(g for g in groups if g in GROUPS.values()))), own, given(ReadOptions)
+    def declared(self, *groups: type[Options]) -> list[Setting]:
+        """List its settings, or those of some groups."""
+        return [
+            replace(one, default=self.defaults.get(one.name, one.default))
+            for group in groups or self.groups
+            for one in group.declared()
+            if one.name not in self.without
+        ]
+
+    def read(self, given: Mapping[str, Any]) -> tuple[Settings, list[Any], dict[str, Any]]:
+        """Return a run's settings, those of the other groups, and what was given for reading."""
+        check_names(given, [one.name for one in self.declared()])
+        values = {**self.defaults, **given}
+
+        def of(*groups: type[Options]) -> dict[str, Any]:
+            return {name: values[name] for name in names_in(*groups) if name in values}
+
+        own = [group(**of(group)) for group in self.groups if group in OTHER_GROUPS]
+        return Settings.of(of(*GROUPS.values())), own, of(ReadOptions)
+
+    def stored(self, settings: Settings, *others: Options) -> dict[str, Any]:
+        """Return its settings as JSON values. Where the work was done decides nothing."""
+        values = ChainMap(*map(vars, (*vars(settings).values(), *others)))
+        groups = (group for group in self.groups if group is not MachineOptions)
+        return {one.name: storable(values[one.name]) for one in self.declared(*groups)}
 
 
-def stored_settings(
-    groups: Iterable[type[Options]], settings: Settings, *others: Options
-) -> dict[str, Any]:
-    """Return some groups' settings as JSON values. Where the work was done decides nothing."""
-    chosen = {type(one): one for one in (*vars(settings).values(), *others)}
-    values = (vars(chosen[group]) for group in groups if group is not MachineOptions)
-    return {name: storable(value) for own in values for name, value in own.items()}
+RUN = Question(tuple(GROUPS.values()))
+READ = Question([ReadOptions])
+ENCODE = Question([ReadOptions, ItemOptions, EncodingOptions, MachineOptions])
+REANALYSE = Question([AnalysisOptions, SelectionOptions])
+
+_OF_MODELS = (ReadOptions, ItemOptions, EncodingOptions, GeometryOptions, MachineOptions)
+_OF_RUNS_ALONE = (
+    *(name for name in names_in(AnalysisOptions) if name not in ("resamples", "seed")),
+    *("rsm_comparison", "exclude_readers", "exclude_sentences"),
+)
+SCORE = Question(
+    (ReadoutOptions, *_OF_MODELS),
+    without=("rsm_comparison", "baselines", "baseline_seeds"),
+    defaults={"unit": "word"},
+)
+CONTRAST = Question(
+    (ContrastOptions, ReadoutOptions, AnalysisOptions, *_OF_MODELS),
+    without=(*_OF_RUNS_ALONE, "unit"),
+    defaults={"unit": "word", "baselines": ("untrained",), "baseline_seeds": 5},
+)
+EVALUATE = Question(
+    (EvaluationOptions, SelectionOptions, AnalysisOptions, *_OF_MODELS),
+    without=(*_OF_RUNS_ALONE, "pairs", "sample", "sample_seed", "word_boundary"),
+    defaults={"comparison": "rho-a"},
+)
 
 
-def check_names(values: Mapping[str, Any], *groups: type[Options]) -> None:
-    known = names_in(*groups)
+def check_names(values: Mapping[str, Any], known: Sequence[str]) -> None:
     for name in values:
         if name not in known:
             close = get_close_matches(name, known, 1)

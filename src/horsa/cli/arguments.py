@@ -5,7 +5,7 @@ apart so that `--help` need not import what the commands do.
 """
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,25 +16,26 @@ from horsa.encoders.options import EncodingOptions
 from horsa.errors import InputError
 from horsa.features.options import FeatureOptions
 from horsa.inference.options import AnalysisOptions
-from horsa.options import Options, Setting, declared_in
+from horsa.options import Options, Setting
 from horsa.runtime.work import MachineOptions
 from horsa.settings import (
-    CONTRAST_DEFAULTS,
-    CONTRAST_GROUPS,
-    GROUPS,
-    SCORE_DEFAULTS,
-    SCORE_GROUPS,
+    CONTRAST,
+    EVALUATE,
+    READ,
+    RUN,
+    SCORE,
     SETTINGS,
     ContrastOptions,
-    DrawOptions,
+    EvaluationOptions,
     GeometryOptions,
+    Question,
     ReadoutOptions,
     SelectionOptions,
 )
 
 _TITLES: dict[type[Options], str] = {
     ContrastOptions: "the design",
-    DrawOptions: "statistics",
+    EvaluationOptions: "the items' gaps",
     ReadoutOptions: "what the models give",
     ReadOptions: "reading the corpus",
     ItemOptions: "sentences or words",
@@ -52,6 +53,9 @@ _EXAMPLES = """examples:
   horsa demo
   horsa inspect readers/
   horsa run readers/ --model B=google-bert/bert-large-uncased --out out
+  horsa score stimuli.csv --model G=openai-community/gpt2 --out words.csv
+  horsa contrast times.csv --model G=openai-community/gpt2 --contrast npz=AMB,UNAMB --out out
+  horsa evaluate --subjects IT=fmri.npz --model M=models.npz --distance precomputed --out out
   horsa compare out-zuco out-ucl --out both
   horsa report out
 
@@ -76,10 +80,8 @@ class Command:
     help: str
     #: Its own arguments, each with what argparse's `add_argument` takes.
     arguments: Mapping[str, Mapping[str, Any]]
-    #: The groups of settings whose flags it has.
-    groups: Sequence[type[Options]] = ()
-    #: The defaults in which it differs from `run`.
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    #: The settings whose flags it has.
+    question: Question = field(default_factory=lambda: Question(()))
     usage: str | None = None
     examples: str | None = None
 
@@ -128,7 +130,7 @@ COMMANDS = {
             "--out": _OUT,
             "--join-times": _JOIN_TIMES,
         },
-        groups=tuple(GROUPS.values()),
+        question=RUN,
         usage="horsa run CORPUS [CORPUS ...] --model [LABEL=]SPEC [--model ...] --out DIR [flags]",
         examples=_RUN_EXAMPLES,
     ),
@@ -139,8 +141,7 @@ COMMANDS = {
             "--model": _MODEL,
             "--out": {"metavar": "FILE", "required": True, "help": "A .csv or .parquet file."},
         },
-        groups=SCORE_GROUPS,
-        defaults=SCORE_DEFAULTS,
+        question=SCORE,
         usage="horsa score CORPUS --model [LABEL=]SPEC [--readout NAME] --out FILE [flags]",
     ),
     "contrast": Command(
@@ -155,9 +156,28 @@ COMMANDS = {
             "--model": _MODEL,
             "--out": _OUT,
         },
-        groups=CONTRAST_GROUPS,
-        defaults=CONTRAST_DEFAULTS,
+        question=CONTRAST,
         usage="horsa contrast CORPUS --model [LABEL=]SPEC --contrast NAME=A,B --out DIR [flags]",
+    ),
+    "evaluate": Command(
+        "Score models against a group of subjects, and find the items on which they fail.",
+        {
+            "corpus": {
+                "nargs": "?",
+                "metavar": "CORPUS",
+                "help": "The items' texts, for models that read them; or a study file (.toml).",
+            },
+            "--verbose": _VERBOSE,
+            "--subjects": {
+                **_MODEL,
+                "help": "A set of subjects, such as one brain region: a file of arrays, some of "
+                "its arrays as in FILE:IT_*, or a folder with a file for each subject.",
+            },
+            "--model": _MODEL,
+            "--out": _OUT,
+        },
+        question=EVALUATE,
+        usage="horsa evaluate [CORPUS] --subjects [LABEL=]SPEC --model [LABEL=]SPEC --out DIR",
     ),
     "compare": Command(
         "Pool the results of several corpora, and reach one conclusion.",
@@ -177,7 +197,7 @@ COMMANDS = {
     "inspect": Command(
         "Show what is understood of a corpus, without a model.",
         {"corpus": {"metavar": "CORPUS", "help": f"{_CORPUS}."}},
-        groups=(ReadOptions,),
+        question=READ,
     ),
     "report": Command(
         "Write a stored result's report, figures and CSV files again.",
@@ -221,9 +241,9 @@ def make_parser() -> argparse.ArgumentParser:
         )
         for argument, how in {**_COMMON, **command.arguments}.items():
             own.add_argument(argument, **how)
-        for group in command.groups:
+        for group in command.question.groups:
             section = own.add_argument_group(_TITLES[group])
-            for setting in declared_in([group], command.defaults):
+            for setting in command.question.declared(group):
                 section.add_argument(setting.flag, **_as_argument(setting))
     return parser
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,14 +77,14 @@ def _name(path: Path) -> str:
     return File(path).stem if os.path.isfile(path) else path.name  # noqa: PTH113 (never raises)
 
 
-def _models(texts: list[str]) -> Mapping[str, str]:
+def _models(texts: list[str], flag: str = "--model") -> Mapping[str, str]:
     models = {}
     for text in texts:
         label, spec = parse_model(text)
         if label in models:
-            raise InputError(f"Two models are labelled {label}. Give each its own: A=..., B=...")
+            raise InputError(f"{flag} has the label {label} twice. Give each its own: A=..., B=...")
         if spec == text and label != spec:
-            notify(f"{spec} is labelled {label}; --model LABEL={spec} gives it another label.")
+            notify(f"{spec} is labelled {label}; {flag} LABEL={spec} gives it another label.")
         models[label] = spec
     return models
 
@@ -123,18 +124,20 @@ def contrast(arguments: Namespace, out: Console, err: Console) -> None:
     _ask(horsa.contrast, arguments, out, err)
 
 
+def evaluate(arguments: Namespace, out: Console, err: Console) -> None:
+    # In a list, even a single array is a set of its own.
+    sets = {name: [spec] for name, spec in _models(arguments.subjects, "--subjects").items()}
+    _ask(partial(horsa.evaluate, sets), arguments, out, err)
+
+
 def _ask(
     question: Callable[..., Reported], arguments: Namespace, out: Console, err: Console
 ) -> None:
-    given = Study(
-        arguments.corpus, _models(arguments.model), given_options(arguments), arguments.out
-    )
-    if not (folder := resolve_study(given).out):
+    corpus, models, options = arguments.corpus, _models(arguments.model), given_options(arguments)
+    if not (folder := arguments.out or resolve_study(Study(corpus, models, options, None)).out):
         raise InputError("Say where the result should go, with --out DIR.")
     with showing_progress(err, quiet=arguments.quiet) as progress:
-        found = question(
-            corpus=given.corpus, models=given.models, out=folder, progress=progress, **given.options
-        )
+        found = question(corpus=corpus, models=models, out=folder, progress=progress, **options)
     _show(found.report(), Path(folder), arguments, out)
 
 

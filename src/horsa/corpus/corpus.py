@@ -19,7 +19,7 @@ from horsa.corpus.words import (
     word_means,
     words_table,
 )
-from horsa.data.items import ItemOptions, Items, runs
+from horsa.data.items import ITEM, ItemOptions, Items, runs
 from horsa.errors import InputError, notify, some_of
 from horsa.options import Recorded
 from horsa.runtime.cache import fingerprint
@@ -74,6 +74,7 @@ class Corpus:
         where the corpus tells them; `passage` where what was read in one go is not the document
         (or, without one, the sentence); each measure per word and as `<measure>_sum`; any
         further columns; and, where sentences share a document or passage, `repetition`.
+        Items without text have `item_id` and their own columns, and no `words`.
     words : tuple of tuple of str
         Each sentence's words. Its `text` has them as they were shown, which is how models read it.
     measures : tuple of str
@@ -109,6 +110,10 @@ class Corpus:
         default it is "none" for sentences and "passage" for words.
         """
         options = ItemOptions(unit=unit, context=context)
+        if not self.words:
+            if unit == "word" or context == "passage":
+                raise InputError(f"{self.name} has no text. Leave out --unit and --context.")
+            return Items(unit=ITEM, table=self.sentences)
         context = options.context or ("passage" if unit == "word" else "none")
         words = words_table(self.sentences, self.words)
         if context == "passage":

@@ -1,20 +1,25 @@
-"""Further columns from the user, joined to the sentences or words by their ids."""
+"""Tables with a row for each item: further columns joined by id, or items without any text."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from horsa.corpus.layout import TEXT_FEATURES
+from horsa.corpus.layout import ITEMS, TEXT_FEATURES, CorpusTables
+from horsa.corpus.source import CorpusFiles
 from horsa.corpus.text import bare
 from horsa.data.ids import check_distinct, match_ids
-from horsa.data.items import id_column
+from horsa.data.items import ITEM, Items, id_column
 from horsa.errors import InputError, notify, some_of
 from horsa.io.cells import MISSING_CATEGORY
-from horsa.io.table import NO_HINTS, Hints, Table, is_unnamed
+from horsa.io.table import NO_HINTS, Hints, Table, TableFile, is_unnamed
 from horsa.io.tables import read_table
+from horsa.rsa.vectors import FEWEST_SENTENCES
 
 #: Columns that a table may repeat from the corpus. They show ids that count from another start.
 _REPEATED = {"sentence": ("text",), "word": ("word", "sentence_id", "position")}
+_ITEM_KEYS = ("item_id", "word_id", "sentence_id", "id", "text", "word")
 _ROLES = ("document", "trial", *TEXT_FEATURES)
 
 
@@ -31,16 +36,23 @@ def read_covariates(
     if isinstance(source, pd.DataFrame) and source.index.name == key:
         source = source.reset_index(drop=key in source)
     file = source if isinstance(source, pd.DataFrame) else Path(source)
-    table = read_table(file, expected=[key], hints=hints)
+    keys = _ITEM_KEYS if unit == ITEM else (key,)
+    table = read_table(file, expected=keys, hints=hints)
+    if (found := next(filter(table.find, keys), key)) != key:
+        # Ids under another name, or the items' texts.
+        by_text = found in ("text", "word") and "text" in items
+        items, key = items.assign(**{found: items["text" if by_text else key]}), found
     ids = table.text(key).tolist()
     if unit == "word" and hints.renumbered and table.find("word") is None:
         _refuse_other_positions(table.name, ids, items[key].tolist())
     rows = _rows(table.name, ids, items[key].tolist(), unit)
 
     labels = items.select_dtypes("str").columns.difference([key, "document", "passage"])
-    repeated = [name for name in dict.fromkeys([*_REPEATED[unit], *labels]) if table.find(name)]
+    repeated = [
+        name for name in dict.fromkeys([*_REPEATED.get(unit, ()), *labels]) if table.find(name)
+    ]
     for name in repeated:
-        _check_repeated(table, name, ids, items, unit)
+        _check_repeated(table, name, ids, items.set_index(key)[name], unit)
     skipped = {table.find(name) for name in (key, *repeated)}
     names = [name for name in table.columns if name not in skipped and not is_unnamed(name)]
     if not names:
@@ -52,17 +64,45 @@ def read_covariates(
         )
     # A DataFrame has missing values of its own, so there NA is a label.
     missing = MISSING_CATEGORY if isinstance(file, Path) else ("",)
-    columns = {
-        name: table.numbers(name) if table.is_numeric(name) else _categories(table, name, missing)
-        for name in names
-    }
+    columns = {name: _column(table, name, missing) for name in names}
     # These have a meaning, which their spelling must not hide.
     roles = {table.find(role): role for role in _ROLES if role not in items}
     columns = {roles.get(name, name): column for name, column in columns.items()}
     return pd.DataFrame(columns).reset_index(drop=True).reindex(rows).set_axis(items.index)
 
 
-def _categories(table: Table, name: str, missing: tuple[str, ...]) -> pd.Series:
+def from_item_rows(file: TableFile, source: CorpusFiles) -> CorpusTables:
+    """Read items without text. Only a reading measure, or what the user names, is a measure."""
+    options, table = source.options, file.read(likely_decimal=source.hints.decimal).checked()
+    if options.where or options.first_sentences:
+        raise InputError(f"{table.name} has no text, and is read whole. Remove rows from the file.")
+    roles = {role: role for role in (*ITEMS.columns, *ITEMS.measures) if table.find(role)}
+    roles |= {name: name for name in options.measures} | dict(options.columns)
+    check_distinct(table.name, ids := table.text(roles.pop("item_id")).tolist(), ITEM)
+    if len(ids) < FEWEST_SENTENCES or "" in ids:
+        raise InputError(f"{table.name} needs {FEWEST_SENTENCES} or more rows, each with its id.")
+    taken = {
+        table.find(name) for name in (options.columns.get("item_id", "item_id"), *roles.values())
+    }
+    own = [name for name in table.columns if name not in taken and not is_unnamed(name)]
+    columns = {name: np.asarray(_column(table, name, MISSING_CATEGORY)) for name in own}
+    columns |= {role: table.numbers(name) for role, name in roles.items()}
+    nothing = pd.DataFrame(columns=["reader", "sentence_id"], dtype="str")
+    return CorpusTables(
+        sentences=pd.DataFrame({"item_id": ids, **columns}),
+        words=(),
+        readings=nothing,
+        word_readings=nothing,
+        measures=tuple(roles),
+        columns=roles,
+        language=Items.language,
+        own_columns=own,
+    )
+
+
+def _column(table: Table, name: str, missing: tuple[str, ...]) -> Any:
+    if table.is_numeric(name):
+        return table.numbers(name)
     texts = table.text(name)
     if texts[~texts.isin(missing)].nunique() == 1:  # one category alone tells nothing apart
         missing = ("",)
@@ -105,10 +145,8 @@ def _refuse_other_positions(place: str, ids: list[str], wanted: list[str]) -> No
         )
 
 
-def _check_repeated(
-    table: Table, column: str, ids: list[str], items: pd.DataFrame, unit: str
-) -> None:
-    own = dict(zip(items[id_column(unit)], items[column].astype("str").fillna(""), strict=True))
+def _check_repeated(table: Table, column: str, ids: list[str], known: pd.Series, unit: str) -> None:
+    own = known.astype("str").fillna("").to_dict()
     for row, (name, text) in enumerate(zip(ids, table.text(column), strict=True)):
         if text and own.get(name) and bare(text) != bare(own[name]):
             raise InputError(

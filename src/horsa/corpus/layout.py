@@ -155,3 +155,13 @@ SENTENCES = Layout(
 )
 
 TEXT = Layout(name="text", recognised_by=(), columns={}, measures={}, is_own=True)
+
+#: Items without text, such as images.
+ITEMS = Layout(
+    name="items",
+    recognised_by=("item_id",),
+    columns=_as_named("item_id"),
+    measures=_as_named(TOTAL, FIRST_PASS, SELF_PACED, "maze", "rt"),
+    row="an item without text",
+    is_own=True,
+)

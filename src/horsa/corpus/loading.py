@@ -10,7 +10,8 @@ import pandas as pd
 from horsa.corpus import checks
 from horsa.corpus.assembly import from_sentence_rows, from_strings, from_text_files, from_word_rows
 from horsa.corpus.corpus import Corpus, CorpusProvenance, check_unchanged, column_checksums
-from horsa.corpus.layout import REGION_WORDS, SENTENCES, TEXT, WORDS, CorpusTables, Layout
+from horsa.corpus.covariates import from_item_rows
+from horsa.corpus.layout import ITEMS, REGION_WORDS, SENTENCES, TEXT, WORDS, CorpusTables, Layout
 from horsa.corpus.locating import OPEN_CORPORA, CorpusSource, is_list, locate
 from horsa.corpus.options import Format, ReadOptions
 from horsa.corpus.recognition import find_other_format, recognise, rows_from
@@ -115,7 +116,9 @@ def read_with_problems(given: CorpusSource, settings: dict[str, Any]) -> tuple[C
             else:
                 doubts.append(doubt.message)
             notify(doubts[-1])
-    sentences = with_repetition(contents.sentences, contents.words, contents.readings)
+    sentences = contents.sentences
+    if contents.words:
+        sentences = with_repetition(sentences, contents.words, contents.readings)
     credit = OPEN_CORPORA.get(address or "") or layout
     defaults = ReadOptions()
     provenance = CorpusProvenance(
@@ -160,6 +163,8 @@ def _checked(given: Any, source: CorpusFiles) -> tuple[Layout, CorpusTables, lis
     layout, contents = _read(given, source)
     if source.options.stimuli is not None and layout.name not in (WORDS.name, SENTENCES.name):
         raise InputError(f"The format {layout.name} has its own text. Leave out --stimuli.")
+    if layout is ITEMS:
+        return layout, contents, []
     checks.report_oddities(contents, source)
     checks.report_doubts(contents, layout, source)
     return layout, contents, list(checks.problems(contents, layout, source))
@@ -236,6 +241,10 @@ def _read_layout(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layou
     if layout is TEXT:
         _refuse_column_settings(source)
         return layout, from_text_files([c.file for c in chosen if c.file], source)
+    if layout is ITEMS:
+        assert chosen[0].table
+        source.used.extend(source.files)
+        return layout, from_item_rows(chosen[0].table, source)
     rows = read_rows(layout, chosen, source)
     if "text" in layout.columns:
         return layout, from_sentence_rows(rows, source)
@@ -278,15 +287,15 @@ def inspect_corpus(source: CorpusSource, **options: Any) -> dict[str, Any]:
         "rows filtered out": counts.get("rows filtered out"),
         "readers": int(corpus.readings["reader"].nunique()),
         "documents": int(sentences["document"].nunique()) if "document" in sentences else 0,
-        "sentences": len(sentences),
-        "words": int(sentences["n_words"].sum()),
+        "sentences" if corpus.words else "items": len(sentences),
+        "words": sum(map(len, corpus.words)) or None,
         "measures": list(corpus.measures),
         "medians": _medians(corpus),
         "skipping rate": round(counts.get("skipped words", 0) / read, 3) if has_skips else None,
         "missing data": _some(counts, _MISSING),
         "duplicates": _some(counts, _DUPLICATES),
         "implausible durations": _some(counts, _IMPLAUSIBLE),
-        "sample sentences": _samples(corpus),
+        "sample sentences": _samples(corpus) if corpus.words else None,
         "citation": provenance["citation"],
         "licence": provenance["licence"],
         "notices": provenance["notices"],

@@ -11,7 +11,7 @@ import pandas as pd
 
 from horsa.corpus.columns import called
 from horsa.corpus.formats import LAYOUTS
-from horsa.corpus.layout import SENTENCES, TEXT, WORDS, Layout
+from horsa.corpus.layout import ITEMS, SENTENCES, TEXT, WORDS, Layout
 from horsa.corpus.options import FORMAT_NAMES, PLUGINS, Format, ReadOptions
 from horsa.corpus.shapes import (
     Reshaped,
@@ -60,6 +60,8 @@ def recognise(source: CorpusFiles, frame: pd.DataFrame | None) -> tuple[Layout, 
     found = {candidate.format for candidate in candidates}
     best = next((layout for layout in LAYOUTS if layout in found), None)
     if best is None:
+        if len(candidates) == 1 and _lists_items(candidates[0].table, options):
+            return ITEMS, candidates
         if options.format is None and not options.columns and all(map(_is_prose, candidates)):
             return TEXT, candidates
         named, *others = _allowed(options)
@@ -132,7 +134,7 @@ def _examine(file: File, source: CorpusFiles) -> Candidate:
     for layout in _allowed(options):
         if layout.load is None:
             expected.update(layout.recognised_by)
-    expected.update(WORDS.columns, WORDS.measures, options.measures)
+    expected.update(ITEMS.columns, WORDS.columns, WORDS.measures, options.measures)
     try:
         # The patterns are ASCII, which also shows through UTF-16.
         start = read_start(file, 8192).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
@@ -195,6 +197,15 @@ def _lists_sentences(table: TableFile, options: ReadOptions) -> bool:
     repeats = sum(row == before for before, row in pairwise(rows))
     are_sentences = 2 * sum(" " in cell for cell in cells) > len(cells)
     return are_sentences and not has_words and repeats < len(cells) / 10
+
+
+def _lists_items(table: TableFile | None, options: ReadOptions) -> bool:
+    """Where an id repeats or a column holds sentences, the text has only not been found."""
+    if table is None or options.format or not set(options.columns) <= {"item_id", *ITEMS.measures}:
+        return False
+    ids = table.head.get(table.find(options.columns.get("item_id", "item_id")) or "", ())
+    has_prose = any(all(cell.count(" ") > 2 for cell in cells) for cells in table.head.values())
+    return 0 < len(ids) == len(set(ids)) and ("item_id" in options.columns or not has_prose)
 
 
 def _is_prose(candidate: Candidate) -> bool:

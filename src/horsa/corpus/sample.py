@@ -1,6 +1,7 @@
 """The sentences or words that the statistics use, with their lags and what ties them together."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def take_sample(
 ) -> Sample:
     """Leave out the `excluded` sentences, and the words that reading research leaves out."""
     lags = spillover_of(items.unit, spillover)
-    included = ~items.table["sentence_id"].isin(excluded).to_numpy()
+    included = ~items.table.get("sentence_id", items.table[items.id]).isin(excluded).to_numpy()
     return (
         _of_words(items, included, lags) if items.unit == "word" else _of_sentences(items, included)
     )
@@ -35,13 +36,11 @@ def take_sample(
 def _of_sentences(items: ItemTable, included: np.ndarray) -> Sample:
     table = items.table[included].reset_index(drop=True)
     grouping = Grouping(
-        item="sentence",
-        **_NOUNS,
-        group="document",
-        groups=table.get("document"),
-        stimuli=pd.factorize(table["text"].str.casefold())[0],
-        shares=_type_shares(table["text"]),
+        group="document", groups=table.get("document"), stimuli=table.index.to_numpy()
     )
+    if items.unit == "sentence":
+        stimuli, shares = pd.factorize(table["text"].str.casefold())[0], _type_shares(table["text"])
+        grouping = replace(grouping, item="sentence", **_NOUNS, stimuli=stimuli, shares=shares)
     sample = ItemTable(items.unit, table, items.variables)
     rows = np.flatnonzero(included)[np.newaxis]
     return Sample(sample, rows, grouping, counts={"n_sentences": len(table)})

@@ -30,6 +30,10 @@ class ItemOptions(Options):
     )
 
 
+#: The unit of items that have no text, such as images.
+ITEM = "item"
+
+
 def id_column(unit: str) -> str:
     return f"{unit}_id"
 
@@ -61,7 +65,7 @@ class Items:
     Attributes
     ----------
     unit : str
-        What an item is: "sentence" or "word" for a text.
+        "sentence" or "word" for a text, and else "item".
     table : DataFrame
         One row per item: its id (`sentence_id`, `word_id`, and so on), and all that is known of
         it, the user's own columns too.
@@ -102,8 +106,8 @@ class Items:
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each item's text, as it was shown."""
-        return list(map("".join, self.shown(self.spans)))
+        """Each item's text, as it was shown; or its id, if it has none."""
+        return list(map("".join, self.shown(self.spans)) if self.has_text else self.ids)
 
     @cached_property
     def sentences(self) -> Spans:

@@ -50,7 +50,7 @@ class Request:
         if not self.items.has_text:
             raise InputError(
                 f"The model {self.label} reads text, but the items have none. Give a corpus with "
-                "their texts, or give that model's vectors as a file."
+                "their texts (--column text=NAME names that column), or that model's vectors."
             )
 
     def require_vectors(self) -> None:

@@ -29,7 +29,7 @@ from horsa.encoders.plugged import (
     open_tfidf,
 )
 from horsa.encoders.reading import open_reading
-from horsa.encoders.stored.open import open_file, open_object, split_file_spec
+from horsa.encoders.stored.open import open_stored, split_file_spec
 from horsa.errors import InputError, notify
 from horsa.io.table import NO_HINTS, Hints
 from horsa.plugins import plugin_names
@@ -90,18 +90,28 @@ def _open(spec: Any, tokenizer: Any, request: Request) -> CheckedModel:
             f"The model {request.label} has a tokenizer, but is no loaded transformers model. "
             "Leave the tokenizer out."
         )
+    if is_stored(spec):
+        return open_stored(spec, request)
     if isinstance(spec, str | os.PathLike):
         return _open_named(spec, request)
     if isinstance(spec, Encoder):
         return open_encoder(spec, request)
     if isinstance(spec, type) and issubclass(spec, Encoder):
         raise InputError(f"The model {request.label} is a class. Give {spec.__name__}().")
-    if callable(getattr(type(spec), "encode", None)) and not callable(spec):
+    if not callable(spec):
         raise InputError(
             f"The model {request.label} has an `encode` method, but its class must also derive "
             "from horsa.Encoder."
         )
-    return open_function(spec, request) if callable(spec) else open_object(spec, request)
+    return open_function(spec, request)
+
+
+def is_stored(spec: Any) -> bool:
+    """Tell a file or an object that holds vectors or RDMs from what has yet to compute them."""
+    if isinstance(spec, str | os.PathLike):
+        return not is_built_in(spec) and split_file_spec(os.fspath(spec)) is not None
+    is_pair = isinstance(spec, tuple) and len(spec) == 2 and _is_network(spec[0])
+    return not (is_pair or callable(spec) or callable(getattr(type(spec), "encode", None)))
 
 
 def _is_network(spec: Any) -> bool:
@@ -114,8 +124,6 @@ def _open_named(spec: str | os.PathLike[str], request: Request) -> CheckedModel:
     name = os.fspath(spec)
     if spec == TFIDF:
         return open_tfidf(request)
-    if file := split_file_spec(name):
-        return open_file(*file, request)
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
     is_folder = os.path.isdir(folder)  # noqa: PTH112
     if not is_folder and name.partition(":")[0] in plugin_names(ENTRY_POINTS):

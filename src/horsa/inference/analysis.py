@@ -21,6 +21,7 @@ from horsa.inference.findings import find, shared_alpha
 from horsa.inference.inputs import Inputs, mean_name
 from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.resampling import Resampling
+from horsa.inference.sample import find_clusters
 from horsa.inference.tables import COLUMNS, AnalysisProvenance, ClustersProvenance, make_table
 from horsa.inference.targets import Target, check_analysis, report_doubts, target_names
 from horsa.rsa.normalization import spline_df
@@ -146,25 +147,28 @@ def _report_undefined(correlations: pd.DataFrame, item: str) -> None:
 def _provenance(
     inputs: Inputs, main: Sequence[str], targets: Sequence[Target], options: AnalysisOptions
 ) -> AnalysisProvenance:
-    first, sample = targets[0], inputs.sample
-    unknown = np.isnan([target.values for target in targets[: len(main) or None]]).all(axis=0)
+    sample = inputs.sample
+    everyone = np.ones(len(sample.rows[0]), bool)
+    clusters = targets[0].clusters if targets else find_clusters(sample.grouping, everyone)
+    values = [target.values for target in targets[: len(main) or None]]
+    unknown = np.isnan(values).all(axis=0) if values else ~everyone
     left_out = dict(sample.left_out)
     if sample.left_out and unknown.any():
         left_out["without a value for any target"] = int(unknown.sum())
     return AnalysisProvenance(
         targets=list(main),
         controls={t.name: [control.name for control in t.controls] for t in targets},
-        spline_df=spline_df(first.clusters.distinct()),
+        spline_df=spline_df(clusters.distinct()),
         resamples=options.resamples,
         seed=options.seed,
         anova_ungrouped=options.anova_ungrouped,
         **sample.counts,
-        n_documents=first.clusters.n_groups,
+        n_documents=clusters.n_groups,
         units={
             t.name: ClustersProvenance(kind=t.clusters.kind, count=t.clusters.count)
             for t in targets
         },
-        rule=" ".join([first.clusters.rule, *_crossed_rule(inputs, first)]),
+        rule=" ".join([clusters.rule, *_crossed_rule(inputs, targets[:1])]),
         n_items=int((~unknown).sum()),
         group=sample.grouping.group,
         spillover=sample.lags[-1],
@@ -173,8 +177,8 @@ def _provenance(
     )
 
 
-def _crossed_rule(inputs: Inputs, target: Target) -> list[str]:
+def _crossed_rule(inputs: Inputs, targets: Sequence[Target]) -> list[str]:
     sources = {"the references that all items share": len(inputs.reference_folds) > 0}
-    sources["differences between the readers"] = target.readers is not None
+    sources["differences between the readers"] = any(one.readers is not None for one in targets)
     allowed = [source for source, applies in sources.items() if applies]
     return [f"They allow for {', and for '.join(allowed)}."] if allowed else []

@@ -11,6 +11,8 @@ from horsa.inference.resampling import Resampling
 
 # Targets of pure noise, which show how many degrees of freedom a design leaves.
 _DRAWS = 200
+#: Fewer are too coarse for a test, and Bonferroni's correction takes their place.
+FEWEST_FLIPS = 100
 
 
 def over_items(effects: pd.DataFrame) -> pd.DataFrame:
@@ -37,6 +39,8 @@ def tested(estimates: pd.DataFrame, effects: pd.DataFrame, resampling: Resamplin
     least = np.fmin.reduce(2 * scipy.stats.t.sf(np.abs(flipped), n - 1), axis=1, initial=1)
     as_low = np.searchsorted(np.sort(least), p * (1 + 1e-9), side="right")
     corrected = np.maximum((as_low + 1) / (resampling.count + 1), p)
+    if resampling.count < FEWEST_FLIPS:
+        corrected = np.minimum(p * len(p), 1)
     ends = {"ci_low": estimate - margin, "ci_high": estimate + margin}
     return estimates.assign(t=t, **ends, p=p, p_maxstat=corrected)
 

@@ -51,7 +51,7 @@ class AnalysisOptions(Options):
     )
     resamples: int = option(
         1000,
-        "Resamples for each interval and max-statistic test; 0 skips them and cross-validation.",
+        "Resamples for the tests and their intervals; 0 skips all that needs them.",
         metavar="N",
         minimum=0,
     )

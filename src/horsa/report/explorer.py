@@ -162,8 +162,8 @@ def _items(
     shown, named = result.items.iloc[rows], result.items.iloc[listed]
     return {
         "ids": named[id_column(result.unit)].tolist(),
-        "texts": named["word" if result.unit == "word" else "text"].tolist(),
-        "lengths": packed(shown[targets.length_of(result)], "<f4"),
+        "texts": named[{"word": "word", "sentence": "text"}.get(result.unit, "item_id")].tolist(),
+        "lengths": packed(shown.get(targets.length_of(result), np.zeros(0)), "<f4"),
         "values": [
             packed(targets.values_of(result, name)[rows], "<f4")
             for name in targets.all_targets(result)

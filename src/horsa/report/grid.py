@@ -11,25 +11,17 @@ from horsa.corpus.sample import take_sample
 from horsa.data.variables import ItemTable
 from horsa.inference.sample import Sample
 from horsa.inference.tables import PAIR_KINDS
+from horsa.result.conclusion.wording import COMPARISON_NAMES
 from horsa.result.run import RunRecord
 
 DIVERGING = "RdBu_r"  # ColorBrewer's, which is colour-blind-safe
 MISSING_COLOR = "#a6a6a6"
 RAW_COLOR, CONTROLLED_COLOR = "#0072b2", "#d55e00"  # Okabe and Ito's
-_COMPARISONS = {
-    "tau-a": "Kendall's τ-a",
-    "tau-b": "Kendall's τ-b",
-    "spearman": "Spearman's ρ",
-    "pearson": "Pearson's r",
-    "mutual-knn": "mutual nearest neighbours",
-    "cka": "linear CKA",
-    "cka-debiased": "debiased linear CKA",
-}
 
 
 def comparison_name(result: RunRecord, setting: str = "comparison") -> str:
     name = getattr(result.provenance.geometry, setting)
-    return _COMPARISONS.get(name, name)
+    return COMPARISON_NAMES.get(name, name)
 
 
 def pair_rows(result: RunRecord, target: str, lag: int = 0) -> pd.DataFrame:

@@ -179,7 +179,7 @@ def readout_sentences(
 
 def _corpus(result: RunRecord) -> Iterable[str]:
     about = result.provenance
-    size = counted(len(result.sentences), "sentence")
+    size = counted(len(result.sentences), "item" if result.unit == "item" else "sentence")
     if result.unit == "word":
         words, passages = len(result.words), result.words["passage"].nunique()
         size = f"{counted(words, 'word')} in {size} and {counted(passages, 'passage')}"

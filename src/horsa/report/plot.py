@@ -154,13 +154,14 @@ def scatter(
     points = ax.scatter(
         result.agreement[pair].iloc[rows - lag],
         targets.values_of(result, target)[rows],
-        c=targets.values_of(result, length)[rows],
-        cmap="viridis",
+        c=targets.values_of(result, length)[rows] if length else grid.RAW_COLOR,
+        cmap="viridis" if length else None,
         s=float(np.clip(6000 / len(rows), 2, 24)),
         linewidths=0,
         rasterized=len(rows) > _MOST_VECTOR_MARKS,
     )
-    _color_bar(ax, points, _name(result, length))
+    if length:
+        _color_bar(ax, points, _name(result, length))
     found = grid.pair_rows(result, target, lag).loc[pair]
     numbers = f"ρ = {signed(found['rho'])}, controlled {signed(found['partial_rho'])}"
     _set_title(ax, result, target, numbers)

@@ -9,6 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 from rich.console import RenderableType
 
+from horsa.data.items import ITEM
 from horsa.report import html
 from horsa.report.charts import gains_by_layer
 from horsa.report.explorer import page_data, to_script
@@ -105,6 +106,8 @@ class RunReport(Report):
         yield File("rsm.csv", result.declared()["rsm"].about, rsm)
         for name, table in agreement_tables(result, _DISAGREEMENTS_IN_CSV).items():
             yield File(f"{name}.csv", _DERIVED[name], table)
+        if result.unit == ITEM:
+            yield File("items.csv", "Each item, with its columns", result.items)
         yield from mixed_model_files(result)
 
     def page(self, figures: Path | None = None) -> str:
@@ -156,7 +159,8 @@ def _agreement_definition(result: RunRecord) -> str:
 def corpus_facts(result: RunRecord) -> dict[str, str]:
     corpus, excluded = result.provenance.corpus, result.provenance.excluded
     facts: dict[str, Any] = corpus.model_dump(include={"format", "language", "licence"})
-    facts |= {"sentences": len(result.sentences), "words": int(result.sentences["n_words"].sum())}
+    if result.unit != ITEM:
+        facts |= {"sentences": len(result.sentences), "words": result.sentences["n_words"].sum()}
     for column, table in (("document", result.sentences), ("reader", result.readings)):
         if column in table and not table.empty:
             facts[f"{column}s"] = table[column].nunique()

@@ -246,10 +246,10 @@ def _notes(result: RunRecord, rows: pd.DataFrame, panels: list[Panel]) -> tuple[
         notes.append("For any other predictor, positive ρ: it and the target rise together.")
     if set(result.provenance.analysis.divided) & set(targets):
         notes.append("Under control a sum is taken per word, so those values are not of sums.")
-    notes.append(
-        f"Length: ρ with the {prose_name(result, length_of(result))}. "
-        f"{describe_controls(result, targets)}"
+    length = (
+        f"Length: ρ with the {prose_name(result, name)}. " if (name := length_of(result)) else ""
     )
+    notes.append(length + describe_controls(result, targets))
     is_word = result.unit == "word"  # whose test draws from a distribution, and permutes nothing
     alpha = f"{threshold(result):.3g}"
     tests = [

@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from horsa.data.items import id_column
+from horsa.data.items import ITEM, id_column
 from horsa.data.layers import matched_pairs
 from horsa.data.variables import LENGTH
 from horsa.errors import InputError, some_of
@@ -51,10 +51,10 @@ def disagreements(
         raise InputError(f"n is {n!r}, but it must be a whole number from 1, or None for all.")
     if not isinstance(adjust, bool | np.bool_):
         raise InputError(f"adjust is {adjust!r}, but it must be True (for length) or False.")
-    key, length = id_column(result.unit), LENGTH[result.unit]
+    key, length = id_column(result.unit), LENGTH.get(result.unit)
     values = _agreement(result)[pairs].dropna(axis=1, how="all").mean(axis=1, skipna=False)
     table = _included(result).join(values.rename("agreement"), on=key).dropna(subset="agreement")
-    lengths = table[length].to_numpy(float) if adjust else np.zeros(len(table))
+    lengths = table[length].to_numpy(float) if adjust and length else np.zeros(len(table))
     expected, z = _given_length(table["agreement"].to_numpy(float), lengths)
     table = table.assign(expected=expected, z=z).sort_values(["z", "agreement"], kind="stable")
     return result.with_own_columns(table.iloc[:n].reset_index(drop=True))
@@ -92,6 +92,8 @@ def _included(result: RunRecord) -> pd.DataFrame:
     """Return each item's id, text and length. A word has its sentence's text too."""
     sentences = result.sentences
     sentences = sentences[~sentences[EXCLUDED]] if EXCLUDED in sentences else sentences
+    if result.unit == ITEM:
+        return sentences[["item_id"]]
     if result.unit == "sentence":
         return sentences[["sentence_id", "text", LENGTH["sentence"]]]
     words = result.words[["word_id", "sentence_id", "word", LENGTH["word"]]]

@@ -125,7 +125,7 @@ class Observations:
         if readers:
             readings[EXCLUDED] = readings["reader"].isin(readers)
         if ids:
-            sentences[EXCLUDED] = _mark_sentences(sentences["sentence_id"], ids)
+            sentences[EXCLUDED] = _mark_sentences(sentences.iloc[:, 0], ids)
         return replace(self, sentences=sentences, words=words, readings=readings)
 
     def with_targets(self, names: Sequence[str] | None) -> Self:
@@ -271,7 +271,7 @@ def reading_times(table: pd.DataFrame, measures: Collection[str]) -> set[str]:
     readers to compare, a measure of words counts. One of sentences needs a time's name too, since
     there every column of numbers is a measure.
     """
-    keys = [name for name in ("sentence_id", "position") if name in table]
+    keys = [name for name in ("sentence_id", "position") if name in table] or ["item_id"]
     slots, times = table.groupby(keys, observed=True).ngroup().to_numpy(), set()
     for name in value_columns(table.select_dtypes("number")):
         values = table[name].to_numpy(float, na_value=np.nan)

@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from horsa.corpus.corpus import CorpusProvenance
 from horsa.corpus.sample import take_sample
-from horsa.data.items import id_column
+from horsa.data.items import ITEM, id_column
 from horsa.data.variables import Variable
 from horsa.encoders.checked import ModelProvenance
 from horsa.errors import InputError, some_of
@@ -38,7 +38,7 @@ READOUT_COLUMNS = {"name": "str", "readout": "str", "model": "str", "layer": "In
 
 
 class ItemsProvenance(Recorded):
-    unit: Literal["sentence", "word"]
+    unit: Literal["sentence", "word", "item"]
     context: Literal["none", "passage"]
 
 
@@ -157,6 +157,8 @@ class RunRecord(Record):
 
     def for_people(self, name: str) -> pd.DataFrame:
         table = getattr(self, name)
+        if name == "sentences" and self.unit == ITEM:  # they are written as items.csv
+            return table.iloc[:0]
         return self.with_own_columns(table) if name in ("agreement", "readouts") else table
 
     def observations(self) -> Observations:

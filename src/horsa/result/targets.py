@@ -15,8 +15,8 @@ _LONGEST_NAME = 20
 
 
 def length_of(result: RunRecord) -> str:
-    """Name the column of the items' own length."""
-    return LENGTH[result.unit]
+    """Name the column of the items' own length; "" for items without text."""
+    return LENGTH.get(result.unit, "")
 
 
 def all_targets(result: RunRecord) -> list[str]:

@@ -20,7 +20,7 @@ from horsa.errors import InputError, some_of
 from horsa.rsa.distances import TILE_VALUES, Rdm, make_room
 from horsa.rsa.kernel import kendall
 from horsa.rsa.kernel.network import LANES
-from horsa.rsa.kernel.ranks import Ranking, midranks, position_type, rank_rows
+from horsa.rsa.kernel.ranks import Ranking, midranks, position_type, rank_rows, ranked
 from horsa.rsa.kernel.simd import compiled, summing
 from horsa.rsa.vectors import chunks
 from horsa.runtime.cache import Arrays
@@ -68,6 +68,19 @@ def _spearman(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArra
     return np.array([correlations(one)[pairs[:, 0], pairs[:, 1]] for one in ranks])
 
 
+def _rho_a(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Unlike Spearman's ρ, it does not reward ties (Schütt et al., 2023)."""
+    ranks = (midranks(rows.ranking[:, row]) for row in range(part.start, part.stop))
+    n = float(rows.ranking.order.shape[-1])
+    return np.array([(one @ one.T)[pairs[:, 0], pairs[:, 1]] for one in ranks]) * 12 / (n**3 - n)
+
+
+def _cosine(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
+    assert rows.values is not None
+    values = (rows.values[:, row] for row in range(part.start, part.stop))
+    return np.array([correlations(one)[pairs[:, 0], pairs[:, 1]] for one in values])
+
+
 def _pearson(rows: RankedRows, part: slice, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
     assert rows.values is not None
     values = (center(rows.values[:, row]) for row in range(part.start, part.stop))
@@ -86,12 +99,25 @@ COMPARISONS: dict[str, RowComparison] = {
     "tau-a": partial(_kendall, kendall.tau_a),
     "tau-b": partial(_kendall, kendall.tau_b),
     "spearman": _spearman,
+    "rho-a": _rho_a,
     "pearson": _pearson,
     "mutual-knn": _mutual_neighbors,
+    "cka": _cosine,
+    "shift": lambda *_: np.zeros(()),  # it needs every item's mean, so `join_blocks` fills it in
 }
 
 #: Ranks are not enough for these.
-NEEDS_VALUES = ("pearson",)
+NEEDS_VALUES = ("pearson", "cka")
+#: These compare any two lists of distances, and not only an item's rows.
+CORRELATIONS = ("rho-a", "spearman", "tau-a", "tau-b", "pearson")
+
+
+def compare_rows(
+    values: NDArray[np.float64], pairs: NDArray[np.int64], comparison: str
+) -> NDArray[np.float64]:
+    """Return rows × pairs, for values that are at hand as layers × rows × distances."""
+    ranking = ranked(values)
+    return COMPARISONS[comparison](RankedRows(ranking, values), slice(0, values.shape[1]), pairs)
 
 
 #: At the paper's size one block and one slab hold every row, so symmetry halves the products.
@@ -139,7 +165,7 @@ def cut_into_folds(
 def check_comparison(comparison: str, row_length: int, unit: str) -> None:
     if comparison not in COMPARISONS:
         raise InputError(
-            f"comparison cannot be {comparison!r}. Choose from {some_of(COMPARISONS)}."
+            f"comparison cannot be {comparison!r}. Choose from {some_of(COMPARISONS, 9)}."
         )
     if comparison == "mutual-knn" and row_length <= NEIGHBORS:
         raise InputError(
@@ -164,6 +190,8 @@ class AgreementJob:
     references: NDArray[np.intp]
     threads: int | None = None
     folds: tuple[NDArray[np.intp], ...] = ()
+    #: For CKA, each layer's `Rdm.mean_squares`.
+    mean_squares: tuple[NDArray[np.float64], ...] = ()
 
     @property
     def row_length(self) -> int:
@@ -176,7 +204,8 @@ class AgreementJob:
     def __call__(self, block: slice, advance: Callable[[float], None] | None = None) -> Arrays:
         """Return arrays with one row per item. `advance` is told the share that is done."""
         layers, size, n = len(self.rdms), block.stop - block.start, self.row_length
-        values = np.empty((layers, size, n)) if self.comparison in NEEDS_VALUES else None
+        width = n + bool(self.mean_squares)
+        values = np.empty((layers, size, width)) if self.comparison in NEEDS_VALUES else None
         rows = RankedRows(Ranking.empty((layers, size), n), values)
         nearest = (size, layers, min(NEIGHBORS, n))
         found: dict[str, NDArray[Any]] = {
@@ -247,7 +276,7 @@ class AgreementJob:
             ranking = rows.ranking[layer, target]
             rank_rows(values, ranking)
             if rows.values is not None:
-                rows.values[layer, target] = values
+                rows.values[layer, target] = self._kept(layer, items[part], gaps[part], values)
             _describe(
                 values,
                 ranking.order,
@@ -255,6 +284,17 @@ class AgreementJob:
                 columns,
                 *(found[name][target, layer] for name in _DESCRIBED),
             )
+
+    def _kept(self, layer: int, items: Any, gaps: Any, distances: Any) -> NDArray[np.float64]:
+        """For CKA, turn distances into rows of the centred Gram matrix, with the diagonal last."""
+        if not self.mean_squares:
+            return distances
+        means, places = self.mean_squares[layer], np.arange(self.row_length)
+        columns = np.sort(self.references)[places + (places >= gaps[:, None])]
+        own = means[items, None]
+        # A sample stands for all the others, and the diagonal keeps its weight beside them.
+        diagonal = (2 * own - means.mean()) * np.sqrt(self.row_length / (len(means) - 1))
+        return np.hstack([own + means[columns] - means.mean() - distances**2, diagonal])
 
 
 def _slab_rows(rdm: Rdm, row_length: int) -> int:
@@ -297,7 +337,21 @@ def join_blocks(job: AgreementJob, numbered: Iterable[tuple[int, Arrays]]) -> Ar
                 whole[name] = np.empty((n, *values.shape[1:]), values.dtype)
             whole[name][blocks[number]] = values
     _equalize_copies(job, whole)
+    if job.comparison == "shift":
+        _fill_in_shifts(job.pairs, whole)
     return whole
+
+
+def _fill_in_shifts(pairs: NDArray[np.int64], whole: Arrays) -> None:
+    """An item that moves away from all the others keeps their order, so no correlation sees it."""
+    (a, b), centered = pairs.T, center(whole["mean"].T).T
+    sds = np.where(centered.any(axis=0), centered.std(axis=0), np.nan)
+    differences = (centered / sds)[:, a] - (centered / sds)[:, b]
+    whole["agreement"][:] = -np.abs(differences)
+    if (changes := whole.get("mean_by_fold")) is not None:
+        changes = np.nan_to_num((changes - changes.mean(axis=0)) / sds[:, None])
+        signs = np.nan_to_num(np.sign(differences))[..., None]
+        whole["agreement_by_fold"][:] = signs * (changes[:, b] - changes[:, a])
 
 
 def _equalize_copies(job: AgreementJob, whole: Arrays) -> None:

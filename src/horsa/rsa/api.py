@@ -21,7 +21,7 @@ from horsa.rsa.second_order import SecondOrder, report_undefined
 from horsa.rsa.vectors import as_matrix
 from horsa.runtime.work import Work
 
-_ID_COLUMNS = ("word_id", "sentence_id", "id")
+_ID_COLUMNS = ("word_id", "sentence_id", "item_id", "id")
 
 
 def rdm(
@@ -32,7 +32,7 @@ def rdm(
     Parameters
     ----------
     x : array, sparse array, DataFrame, Vectors or Distances, shape (items, dimensions)
-        The items are sentences or words.
+        The items may be sentences, words, images or anything else.
     distance : {"correlation", "cosine", "euclidean", "mahalanobis", "precomputed"}
         By default "correlation", or the one that `Vectors` names. Mahalanobis distances use the
         Ledoit-Wolf covariance of the items.
@@ -79,12 +79,13 @@ def agreement(
     ----------
     layers : mapping of str to array, sparse array, DataFrame, Vectors or Distances
         Each is items × dimensions, or items × items for "precomputed". Arrays share one order;
-        DataFrames are joined by a column `word_id`, `sentence_id` or `id`, or else their index.
+        DataFrames are joined by `word_id`, `sentence_id`, `item_id` or `id`, or else their index.
         If the mapping has `ids`, as what `encode` returns does, they are the result's index.
     distance : str or mapping of str to str
         As in `rdm`, for all layers or for each by name.
-    comparison : {"tau-a", "tau-b", "spearman", "pearson", "mutual-knn"}
+    comparison : {"tau-a", "tau-b", "spearman", "rho-a", "pearson", "mutual-knn", "cka", "shift"}
         "mutual-knn" is the share of the ten nearest neighbours that the layers have in common.
+        "cka" ignores `distance`, as in `rsm`. It and "shift" see an item that moves away from all.
     threads : int, optional
         All cores by default. The result does not depend on it.
     normalize : {"none", "center", "zscore", "length"}
@@ -122,8 +123,9 @@ def agreement(
     references = reference_items(len(aligned), sample, seed)
     check_comparison(comparison, len(references) - 1, aligned.unit)
     order = _second_order(aligned, normalize, lengths, threads)
+    own = {name: for_rsm(layer, comparison) for name, layer in aligned.layers.items()}
     (found,) = order.agreement(
-        [order.prepare(aligned.layers, normalize)],
+        [order.prepare(own, normalize)],
         combinations(layers, 2),
         comparison=comparison,
         references=references,
@@ -227,9 +229,8 @@ def align(given: Mapping[str, Any], distance: str | Mapping[str, str] | None) ->
     elif frames:
         first = next(iter(frames))
         ids, origin = frames[first].index, f"the rows of {first}"
-    unit = unit or (
-        "word" if ids is not None and str(ids.name).lower() == "word_id" else "sentence"
-    )
+    units = {"word_id": "word", "item_id": "item"}
+    unit = unit or units.get(str(getattr(ids, "name", None)).lower(), "sentence")
     for name, frame in frames.items():
         assert ids is not None
         rows = _rows(f"the rows of {name}", frame.index, origin, ids, unit)

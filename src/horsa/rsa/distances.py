@@ -90,6 +90,18 @@ class Rdm:
             return self.data[rows]
         return self.normalization.apply(self.data, rows, self.distance == "correlation")
 
+    def mean_squares(self) -> NDArray[np.float64]:
+        """Return each item's mean squared distance to all, which must be Euclidean or ready."""
+        if self.squared_lengths is None:
+            sums = [
+                np.square(self.data[rows], dtype=float).sum(1) for rows in row_chunks(self.data)
+            ]
+            return (np.concatenate(sums) - np.square(self.data.diagonal(), dtype=float)) / len(self)
+        parts = list(row_chunks(self.data))
+        mean = sum(self.coordinates(rows).sum(axis=0) for rows in parts) / len(self)
+        products = np.concatenate([self.coordinates(rows) @ mean for rows in parts])
+        return self.squared_lengths - 2 * products + self.squared_lengths.mean()
+
     def among(self, items: NDArray[np.intp]) -> Self:
         """Keep some of the items, in rising order, normalised as they were among all."""
         if len(items) == len(self):

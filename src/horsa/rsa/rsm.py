@@ -13,7 +13,7 @@ from horsa.errors import InputError, some_of
 from horsa.rsa.agreement import center, correlations
 from horsa.rsa.distances import TILE_VALUES, Rdm
 from horsa.rsa.kernel import kendall, merge_count, tree_count
-from horsa.rsa.kernel.ranks import Ranking, fill_lowest_ranks, midranks, rank_rows
+from horsa.rsa.kernel.ranks import Ranking, fill_lowest_ranks, midranks, ranked
 from horsa.rsa.vectors import chunks
 from horsa.runtime.threads import in_threads
 
@@ -33,10 +33,7 @@ class RsmPart:
     rdm: Callable[[], Rdm]
 
     def ranked(self) -> Ranking:
-        values = _upper_triangle(whole_rdm(self.rdm()))[None]
-        ranking = Ranking.empty((1,), values.size)
-        rank_rows(values, ranking)
-        return ranking
+        return ranked(_upper_triangle(whole_rdm(self.rdm()))[None])
 
 
 def rsm_items(n: int, most: int, seed: int) -> NDArray[np.intp]:

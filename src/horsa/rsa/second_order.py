@@ -89,6 +89,10 @@ class SecondOrder:
             AgreementJob(rdms, numbers, comparison, references, threads, folds=folds)
             for rdms in (tuple(one.rdm for one in own) for own in variants)
         ]
+        if comparison == "cka":
+            jobs = [
+                replace(job, mean_squares=tuple(map(Rdm.mean_squares, job.rdms))) for job in jobs
+            ]
         blocks = jobs[0].blocks()
         pieces: list[Any] = [(variant, block) for variant in range(len(jobs)) for block in blocks]
         common = [

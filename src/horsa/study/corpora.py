@@ -14,7 +14,7 @@ from horsa.report.text import file_stems
 from horsa.result.comparison import COMPARISON
 from horsa.result.folder import MEMBERS, kind_in
 from horsa.runtime.work import Progress, silent
-from horsa.settings import GROUPS
+from horsa.settings import RUN
 from horsa.study.compare import pool_results
 from horsa.study.keywords import takes_settings
 from horsa.study.models import describe_models
@@ -32,7 +32,7 @@ from horsa.study.study_file import (
 )
 
 
-@takes_settings(*GROUPS.values())
+@takes_settings(RUN)
 def run_corpora(
     corpora: Mapping[str, Any] | str | os.PathLike[str],
     models: Mapping[str, Any] | None = None,

@@ -8,20 +8,18 @@ from typing import Any
 import pandas as pd
 
 from horsa.corpus.loading import as_corpus
-from horsa.corpus.options import ReadOptions
-from horsa.data.items import ItemOptions, id_column
+from horsa.data.items import id_column
 from horsa.data.layers import Vectors
 from horsa.encoders.open import open_model
 from horsa.encoders.options import (
-    EncodingOptions,
     Model,
     check_label,
     check_layer_labels,
     derive_label,
 )
 from horsa.errors import some_of
-from horsa.runtime.work import MachineOptions, Progress, open_work, silent, split_client
-from horsa.settings import settings_of
+from horsa.runtime.work import Progress, open_work, silent, split_client
+from horsa.settings import ENCODE
 from horsa.study.keywords import takes_settings
 
 
@@ -46,7 +44,7 @@ class Encoded(Mapping[str, Any]):
         return f"<Layers {some_of(self)}, with {len(self.ids):,} rows by {self.ids.name}>"
 
 
-@takes_settings(ReadOptions, ItemOptions, EncodingOptions, MachineOptions)
+@takes_settings(ENCODE)
 def encode(
     corpus: Any,
     model: Any,
@@ -84,9 +82,7 @@ def encode(
         For anything wrong with the corpus, the model or a setting.
     """
     given, client = split_client(settings)
-    chosen, _, reading = settings_of(
-        given, ReadOptions, ItemOptions, EncodingOptions, MachineOptions
-    )
+    chosen, _, reading = ENCODE.read(given)
     options, where = chosen.encoding, chosen.machine
     corpus = as_corpus(corpus, reading)
     if label is None:

@@ -14,10 +14,9 @@ from collections.abc import Callable, Mapping
 from typing import ParamSpec, TypeVar
 
 from horsa.corpus.loading import read_corpus as _read_corpus
-from horsa.corpus.options import ReadOptions
 from horsa.errors import InputError, wording
-from horsa.options import Options, Setting, declared_in
-from horsa.settings import SETTINGS
+from horsa.options import Setting
+from horsa.settings import READ, SETTINGS, Question
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -25,7 +24,12 @@ Value = TypeVar("Value")
 BY_FLAG = {setting.flag: setting for setting in SETTINGS}
 
 #: Flags that stand for a function's own arguments.
-ARGUMENTS = {"--model": "models", "--out": "out", "--join-times": "join_times"}
+ARGUMENTS = {
+    "--model": "models",
+    "--subjects": "subjects",
+    "--out": "out",
+    "--join-times": "join_times",
+}
 
 _WORD = r"""(?!--)[^\s'"`(]*[^\s'"`().,;:]"""
 
@@ -78,12 +82,9 @@ def _literal(setting: Setting, words: list[str]) -> str:
 
 
 def takes_settings(
-    *groups: type[Options], **defaults: object
+    question: Question | None = None,
 ) -> Callable[[Callable[Arguments, Value]], Callable[Arguments, Value]]:
-    """Mark a public function: its messages name keywords, and its help lists these settings.
-
-    `defaults` are those in which the function differs from `run`.
-    """
+    """Mark a public function: its messages name keywords, and its help lists these settings."""
 
     def decorate(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
         @functools.wraps(function)
@@ -99,7 +100,8 @@ def takes_settings(
             finally:
                 wording.reset(token)
 
-        if settings := declared_in(groups, defaults):
+        if question:
+            settings = question.declared()
             public.__signature__ = _signature(function, settings)  # type: ignore[attr-defined]
             public.__doc__ = _with_settings(inspect.getdoc(function) or "", settings)
         return public
@@ -125,5 +127,5 @@ def _with_settings(docstring: str, settings: list[Setting]) -> str:
 
 
 # corpus/ lies below the settings, so its public function is marked from here.
-read_corpus = takes_settings(ReadOptions)(_read_corpus)
+read_corpus = takes_settings(READ)(_read_corpus)
 read_corpus.__module__ = __name__  # where pickle looks for it, as for a pool of processes

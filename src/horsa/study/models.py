@@ -11,7 +11,7 @@ from horsa.data.items import Items
 from horsa.encoders.checked import CheckedModel, ModelProvenance, NotCausalError
 from horsa.encoders.open import open_model
 from horsa.encoders.options import WORD_READOUTS, Model, check_label, check_layer_labels
-from horsa.errors import InputError, some_of
+from horsa.errors import InputError, notify, some_of
 from horsa.inference.options import AGREEMENT
 from horsa.options import storable
 from horsa.rsa.distances import DISTANCES, PRECOMPUTED
@@ -98,6 +98,10 @@ class StudyModels:
         except NotCausalError as error:
             readouts = " or ".join(name for name in self.wanted if name in WORD_READOUTS)
             raise InputError(f"{label} cannot give {readouts or 'surprisal'}. {error}") from error
+        if self.settings.geometry.comparison == "cka":
+            if not one.gives_distances and (stated or common) not in (None, "euclidean"):
+                notify(f"CKA is a matter of {label}'s vectors, so its distance is Euclidean.")
+            return replace(one, vector_distance="euclidean")
         return replace(one, vector_distance=common) if common and not stated else one
 
 

@@ -39,7 +39,7 @@ def text_keys(inputs: Inputs) -> Keys:
         sentences = table["word"].astype(object).groupby(table["sentence_id"]).transform("sum")
         keys = [_in_context(table["word"]), _letters(sentences)]
     else:
-        letters = _letters(table["text"])
+        letters = _texts(table)
         keys = [letters, letters.str[:_LETTERS], letters.str[-_LETTERS:]]
     return np.array([_hashed(key) for key in keys])[:, inputs.sample.rows[0]]
 
@@ -60,6 +60,11 @@ def _letters(texts: pd.Series) -> pd.Series:
     return pd.Series(distinct.map(bare)[codes], index=texts.index)
 
 
+def _texts(items: pd.DataFrame) -> pd.Series:
+    """Items without text are known by their ids."""
+    return _letters(items["text"]) if "text" in items else items["item_id"]
+
+
 def _in_context(words: pd.Series) -> pd.Series:
     letters = _letters(words)
     around = [letters.shift(by, fill_value="") for by in range(-_NEIGHBOURS, _NEIGHBOURS + 1)]
@@ -77,7 +82,7 @@ def readings_of(study: Observations, measures: Mapping[str, str]) -> Readings:
 
 def _values_by_text(study: Observations, measure: str) -> Iterator[tuple[str, pd.DataFrame]]:
     sentences, readings = _included(study.sentences), _included(study.readings)
-    sentences = sentences.assign(text=_letters(sentences["text"]))
+    sentences = sentences.assign(text=_texts(sentences))
     # A reader's sum is the same however skipped words are counted.
     for form, name in (("mean", measure), ("sum", f"{measure}_sum")):
         if name in sentences:

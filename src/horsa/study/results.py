@@ -10,7 +10,7 @@ import pandas as pd
 
 from horsa.encoders.options import WORD_READOUTS
 from horsa.errors import InputError, notify
-from horsa.inference.options import AGREEMENT, AnalysisOptions
+from horsa.inference.options import AGREEMENT
 from horsa.io.table import Hints
 from horsa.report.comparison import ComparisonReport
 from horsa.report.run import RunReport
@@ -23,13 +23,15 @@ from horsa.result.run import RunRecord
 from horsa.result.storage import restore
 from horsa.runtime.work import silent
 from horsa.settings import (
-    SelectionOptions,
+    REANALYSE,
     Settings,
     check_names,
+    names_in,
     split_covariates,
     with_absolute_paths,
 )
 from horsa.study.contrast.analysis import Contrasts
+from horsa.study.evaluate.analysis import Evaluation
 from horsa.study.keywords import takes_settings
 from horsa.study.reported import Reported
 from horsa.study.study_file import corpora_text, study_text
@@ -87,7 +89,7 @@ class Result(RunRecord, Reported):
 
     REPORT = RunReport
 
-    @takes_settings(AnalysisOptions, SelectionOptions)
+    @takes_settings(REANALYSE)
     def analyze(self, *, threads: int | None = None, **options: Any) -> "Result":
         """Return a new result with other statistics. Nothing is encoded or compared again.
 
@@ -102,7 +104,7 @@ class Result(RunRecord, Reported):
         InputError
             For an unknown column, reader or sentence.
         """
-        check_names(options, AnalysisOptions, SelectionOptions)
+        check_names(options, names_in(*REANALYSE.groups))
         stored = self.provenance.settings
         changes, covariates = split_covariates(with_absolute_paths(options))
         first_seed = Settings.restored(stored).sample_seed
@@ -205,7 +207,7 @@ class Result(RunRecord, Reported):
         )
 
 
-_KINDS: dict[str | None, type[Reported]] = {one.KIND: one for one in (Contrasts,)}
+_KINDS: dict[str | None, type[Reported]] = {one.KIND: one for one in (Contrasts, Evaluation)}
 
 
 @takes_settings()

@@ -15,7 +15,7 @@ from horsa.encoders.checked import CheckedModel
 from horsa.encoders.options import WORD_READOUTS
 from horsa.errors import InputError, collect_notices
 from horsa.features.feature import FeatureColumn, FeatureProvenance
-from horsa.features.options import SURPRISAL
+from horsa.features.options import NONE, SURPRISAL, FeatureOptions
 from horsa.features.plan import FeaturePlan, make_plan
 from horsa.inference.options import AGREEMENT
 from horsa.io.table import Hints
@@ -23,7 +23,7 @@ from horsa.result.observations import Observations
 from horsa.result.record import stamp
 from horsa.result.run import RunProvenance
 from horsa.runtime.work import Progress, open_work, silent, split_client
-from horsa.settings import GROUPS, Settings, settings_of, split_covariates
+from horsa.settings import RUN, Settings, split_covariates
 from horsa.study.budget import check_budget
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels, describe_models
@@ -36,7 +36,7 @@ from horsa.study.surprisal import Surprisal, choose_surprisal
 from horsa.study.third_order import third_order
 
 
-@takes_settings(*GROUPS.values())
+@takes_settings(RUN)
 def run(
     corpus: Corpus | pd.DataFrame | Sequence[str] | str | os.PathLike[str],
     models: Mapping[str, Any] | None = None,
@@ -113,6 +113,8 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
     with collect_notices() as notices:
         items = corpus.items(settings.items.unit, context=settings.items.context)
         observations = Observations.of(corpus, items)
+        if not items.has_text:
+            settings = replace(settings, features=FeatureOptions(features=(NONE,)))
         if settings.features.surprisal_model:
             observations = observations.without_surprisal(corpus.measures)
     observations = observations.with_covariates(covariates, hints).with_exclusions(settings)
@@ -261,7 +263,7 @@ def _provenance(
 
 
 def _read(study: Study, options: Mapping[str, Any]) -> tuple[Corpus, Settings]:
-    settings, _, reading = settings_of(options, *GROUPS.values())
+    settings, _, reading = RUN.read(options)
     corpus = as_corpus(study.corpus, reading)
     if study.added_columns:
         corpus = study.added_columns.add_to(corpus)

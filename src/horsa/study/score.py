@@ -19,7 +19,7 @@ from horsa.inference.options import AGREEMENT
 from horsa.report.spreadsheet import write_csv
 from horsa.runtime.cache import atomic_file, writing_to
 from horsa.runtime.work import Progress, Work, open_work, silent, split_client
-from horsa.settings import SCORE_DEFAULTS, SCORE_GROUPS, Settings, settings_of
+from horsa.settings import SCORE, Settings
 from horsa.study.keywords import takes_settings
 from horsa.study.models import StudyModels
 from horsa.study.readouts import Readouts
@@ -33,7 +33,7 @@ _MADE = (
 )
 
 
-@takes_settings(*SCORE_GROUPS, **SCORE_DEFAULTS)
+@takes_settings(SCORE)
 def score(
     corpus: Any,
     models: Mapping[str, Any],
@@ -68,10 +68,8 @@ def score(
     InputError
         For anything wrong with the inputs, or a readout that a model cannot give.
     """
-    given, client = split_client(SCORE_DEFAULTS | options)
-    settings, (asked,), reading = settings_of(given, *SCORE_GROUPS)
-    if settings.geometry.baselines:
-        raise InputError("horsa score has no baselines. Leave out --baseline, or use `horsa run`.")
+    given, client = split_client(options)
+    settings, (asked,), reading = SCORE.read(given)
     path = None if out is None else _checked_out(Path(out).expanduser(), corpus)
     corpus = as_corpus(corpus, reading, fewest=3 if AGREEMENT in asked.readouts else 1)
     if settings.items.unit == "sentence":

@@ -321,7 +321,8 @@ class LayerAnalysis:
                     f"To {label}, {copies:,} {self.items.unit}(s) are the same as an earlier one; "
                     "their distances are exact ties."
                 )
-            if (share := own["tied_share"].max()) >= _NOTABLE_TIES:
+            share = own["tied_share"].max()
+            if share >= _NOTABLE_TIES and self.settings.geometry.comparison == "tau-a":
                 notify(
                     f"In {label}, {share:.0%} of the pairs of distances in a row are tied, so τ_A "
                     "cannot reach 1; --comparison tau-b allows for ties."

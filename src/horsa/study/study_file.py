@@ -25,13 +25,15 @@ from horsa.settings import (
     GROUPS,
     NOT_LABELS,
     OTHER_GROUPS,
+    Question,
     absolute,
     locate,
-    settings_of,
     with_absolute_paths,
 )
 
 STUDY_VERSION = 2
+#: The table of an evaluation's sets of subjects. A `Study` has it among its options.
+SUBJECTS = "subjects"
 
 _RUN_CODE = ("trust_remote_code", "allow_pickle", "scheduler")
 
@@ -233,18 +235,23 @@ def _study(values: dict[str, Any], folder: Path, common: Mapping[str, Any] | Non
         values.pop("models", {}),
         values.pop("out", None),
     )
-    if not isinstance(corpus, str) or not isinstance(out, str | None):
+    subjects = {SUBJECTS: _subjects(values.pop(SUBJECTS), folder)} if SUBJECTS in values else {}
+    if not (isinstance(corpus, str) or (corpus is None and subjects)) or not isinstance(
+        out, str | None
+    ):
         raise InputError('it needs corpus = "PATH" above any [table], and any out must be a path.')
     if not isinstance(models, dict) or not all(map(_is_model, models.items())):
         raise InputError(
             'models must be a [models] table with lines such as B = "NAME", and the settings must '
             "stand above it."
         )
-    settings_of({**(common or {}), **values}, *GROUPS.values(), *OTHER_GROUPS)
+    Question((*GROUPS.values(), *OTHER_GROUPS)).read({**(common or {}), **values})
+    if corpus is not None:
+        corpus = absolute(corpus, folder) if is_study_file(corpus) else locate(corpus, folder)
     return Study(
-        absolute(corpus, folder) if is_study_file(corpus) else locate(corpus, folder),
+        corpus,
         {label: _model(label, spec, folder) for label, spec in models.items()},
-        with_absolute_paths(values, folder),
+        with_absolute_paths(values, folder) | subjects,
         None if out is None else absolute(out, folder),
         added,
     )
@@ -255,6 +262,13 @@ def _added_columns(table: Any, folder: Path) -> AddedColumns:
         case {"file": str(file), "names": [*names]} if len(table) == 2 and names:
             return AddedColumns(Path(absolute(file, folder)), tuple(dict.fromkeys(map(str, names))))
     raise InputError('[added_columns] needs file = "PATH" and names = ["COLUMN"], and no more.')
+
+
+def _subjects(table: Any, folder: Path) -> dict[str, list[str]]:
+    if not isinstance(table, dict):
+        raise InputError('subjects must be a [subjects] table with lines such as IT = "FILE".')
+    lists = {name: own if isinstance(own, list) else [own] for name, own in table.items()}
+    return {name: [locate(str(one), folder) for one in own] for name, own in lists.items()}
 
 
 def _is_model(line: tuple[str, Any]) -> bool:

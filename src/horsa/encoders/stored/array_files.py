@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -230,7 +231,10 @@ _OTHER_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".pickle", ".joblib",
 
 
 def read_arrays(path: Path, member: str | None, items: Items) -> StoredArrays | None:
-    """Read a file of arrays, or just its array `member`. Return None for any other file."""
+    """Read a file of arrays, or those that `member` names, with * for any letters.
+
+    Return None for any other file.
+    """
     if path.suffix.lower() in _OTHER_SUFFIXES:
         raise InputError(
             f"{path} is in a format that horsa does not load. For vectors, save them as .npy, "
@@ -264,6 +268,10 @@ def _arrays(place: str, members: Members, member: str | None, items: Items) -> S
         for name in members
         if member and re.match(rf"{re.escape(member)}(\(|/{RDM_FIELD}$)", name)
     ]
+    if member and member not in members and not inside:
+        inside = [
+            name for name in members if fnmatchcase(name, member) and not _IDS.fullmatch(name)
+        ]
     if member is not None and member.strip("/") not in members and not inside:
         raise InputError(f"{place} has no array {member!r}. It has {some_of(members, 20)}.")
     if member is None and len(members) > 2 and set(members) & set(items.ids):
@@ -271,7 +279,7 @@ def _arrays(place: str, members: Members, member: str | None, items: Items) -> S
         if {vector.shape for vector in vectors} == {vectors[0].shape[-1:]}:
             return StoredArrays(place, {"": np.stack(vectors)}, ids=id_texts(members))
     id_member = _beside(members, member, label_names(items.unit))
-    text_names = ("word", "text") if items.unit == "word" else ("text",)
+    text_names = ("text",) if items.unit == "sentence" else ("word", "text")
     text_member = _beside(members, member, text_names)
     names = (
         inside or [member.strip("/")]

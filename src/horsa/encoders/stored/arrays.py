@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial.distance import squareform
 
 from horsa.data.ids import id_names, rows_by_id
-from horsa.data.items import Items
+from horsa.data.items import ITEM, Items
 from horsa.encoders.checked import Matrix
 from horsa.errors import InputError, notify, some_of
 from horsa.rsa.api import looks_like_rdm
@@ -37,7 +37,8 @@ class StoredArrays:
 
 def label_names(unit: str) -> tuple[str, ...]:
     """Return what the rows' labels may be called. A corpus of lone words has them as sentences."""
-    return tuple(dict.fromkeys([*id_names(unit), "item_id", "item_ids", "word_id"]))
+    others = ["item_id", "item_ids", "word_id", *["sentence_id"] * (unit == ITEM)]
+    return tuple(dict.fromkeys([*id_names(unit), *others]))
 
 
 def ids_of(labels: Sequence[str] | None, items: Items) -> tuple[str, ...] | None:
@@ -46,7 +47,7 @@ def ids_of(labels: Sequence[str] | None, items: Items) -> tuple[str, ...] | None
         return None
     if set(labels) == set(items.ids):
         return tuple(labels)
-    for key in (str, _letters):
+    for key in (str, letters):
         by_text = dict(zip(map(key, items.texts), items.ids, strict=True))
         if len(by_text) == len(items) and set(map(key, labels)) == set(by_text):
             return tuple(by_text[key(label)] for label in labels)
@@ -61,6 +62,29 @@ def with_item_ids(held: StoredArrays, items: Items) -> StoredArrays:
     if ids is not None and ids not in (held.ids, held.columns):
         notify(f"The rows of {held.place} were joined to the {items.unit}s by their text.")
     return replace(held, ids=ids, columns=columns)
+
+
+def absent_rows(held: StoredArrays, n: int) -> NDArray[np.intp]:
+    """Return the items that some array has only as a row of NaN, apart from an RDM's diagonal."""
+    is_absent = np.zeros(n, bool)
+    for array in held.arrays.values():
+        if array.dtype.kind == "f" and not sparse.issparse(array) and array.shape[-2:-1] == (n,):
+            is_nan = np.isnan(array)
+            if array.shape[-1] == n:  # with one triangle, only the row and the column together tell
+                is_nan = (is_nan & is_nan.swapaxes(-1, -2)) | np.eye(n, dtype=bool)
+            is_absent |= is_nan.all(axis=-1).reshape(-1, n).any(axis=0)
+    return np.flatnonzero(is_absent)
+
+
+def without_rows(held: StoredArrays, rows: NDArray[np.intp], *, square: bool) -> StoredArrays:
+    def kept(labels: Any) -> Any:
+        return labels and tuple(np.delete(labels, rows).tolist())
+
+    arrays = {name: np.delete(array, rows, axis=-2) for name, array in held.arrays.items()}
+    if square:
+        arrays = {name: np.delete(array, rows, axis=-1) for name, array in arrays.items()}
+    columns = kept(held.columns) if square else held.columns
+    return replace(held, arrays=arrays, ids=kept(held.ids), texts=kept(held.texts), columns=columns)
 
 
 def mirrored(place: str, rdm: Any) -> Any:
@@ -148,9 +172,9 @@ def find_rows(held: StoredArrays, items: Items) -> NDArray[np.intp]:
     rows = np.arange(len(items.ids))
     if held.ids is not None:
         rows = rows_by_id(held.place, held.ids, items.ids, items.unit)
-    if held.texts is not None and len(held.texts) == len(rows):
+    if items.has_text and held.texts is not None and len(held.texts) == len(rows):
         for item, (row, text) in enumerate(zip(rows, items.texts, strict=True)):
-            if _letters(held.texts[row]) != _letters(text):
+            if letters(held.texts[row]) != letters(text):
                 raise InputError(
                     f"{held.place} has the text {held.texts[row][:80]!r} for "
                     f"{items.named([item])}, which is {text[:80]!r} in the corpus. "
@@ -159,7 +183,7 @@ def find_rows(held: StoredArrays, items: Items) -> NDArray[np.intp]:
     return rows
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from horsa.data.ids import id_names, rows_by_id
-from horsa.data.items import Items
+from horsa.data.ids import rows_by_id
+from horsa.data.items import ITEM, Items
 from horsa.encoders import rsatoolbox
 from horsa.encoders.checked import CheckedModel, Request
 from horsa.encoders.options import choose_layers, layer_names
@@ -23,6 +23,7 @@ from horsa.encoders.stored.arrays import StoredArrays
 from horsa.encoders.stored.table_files import read_frame, read_r_file, read_table_file
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import one_file, read_start
+from horsa.io.table import Hints
 from horsa.io.tables import R_SIGNATURE
 from horsa.rsa.vectors import check_rdm, finite_rows, refuse_rows
 from horsa.runtime.cache import file_checksum
@@ -37,44 +38,52 @@ def split_file_spec(spec: str) -> tuple[Path, str | None] | None:
     return None
 
 
-def open_file(path: Path, member: str | None, request: Request) -> CheckedModel:
-    """Open a file of arrays, or a table."""
-    items = request.items
+def read_stored(label: str, spec: Any, items: Items, hints: Hints) -> StoredArrays:
+    """Read a file of arrays, a table, an array, a list of layers, or rsatoolbox's RDMs."""
+    if rsatoolbox.is_rdms(spec):
+        named = (
+            name for name in stored.label_names(items.unit) if name in spec.pattern_descriptors
+        )
+        # rsatoolbox numbers `index` by itself, so in an evaluation that alone only gives an order.
+        is_bare = items.unit == ITEM and set(spec.pattern_descriptors) == {"index"}
+        rdms = rsatoolbox.from_rsatoolbox(
+            spec, descriptor="index" if is_bare else next(named, None)
+        )
+        return StoredArrays(
+            label,
+            {name: rdm.to_numpy() for name, rdm in rdms.items()},
+            ids=None if is_bare else tuple(next(iter(rdms.values())).index),
+            are_rdms=True,
+            provenance={"kind": "rsatoolbox", "measure": str(spec.dissimilarity_measure)},
+        )
+    if not isinstance(spec, str | os.PathLike):
+        return from_python(label, spec, items)
+    found = split_file_spec(os.fspath(spec))
+    assert found
+    path, member = found
     held = read_arrays(path, member, items)
     if held is None:
         file = replace(one_file(path), part=member)
         if re.match(R_SIGNATURE, read_start(file, 8)):
-            held = read_r_file(file, items, request.hints.encoding)
+            held = read_r_file(file, items, hints.encoding)
         else:
-            held = read_table_file(file, items, request.hints)
-    provenance = {
-        "kind": "file",
-        "spec": f"{path.resolve()}{f':{member}' if member else ''}",
-        "revision": file_checksum(path),
-    }
-    model = check_arrays(replace(held, provenance=provenance), request)
+            held = read_table_file(file, items, hints)
+    spec = f"{path.resolve()}{f':{member}' if member else ''}"
+    return replace(held, provenance={"kind": "file", "spec": spec, "revision": file_checksum(path)})
+
+
+def open_stored(spec: Any, request: Request) -> CheckedModel:
+    held = read_stored(f"Model {request.label}", spec, request.items, request.hints)
+    model, unit = check_arrays(held, request), request.items.unit
+    if held.provenance["kind"] != "file":
+        return model
+    name = Path(held.place).name
     if model.provenance["matched_by"] == "order" and held.texts is None:
-        notify(
-            f"{path.name} has no {items.unit} ids, so its rows were taken in the corpus's order."
-        )
+        notify(f"{name} has no {unit} ids, so its rows were taken in the corpus's order.")
     if len(held.arrays) > 1:
         pairs = map(" = ".join, zip(model.names, model.provenance["arrays"], strict=True))
-        notify(f"The arrays of {path.name} became layers: {some_of(pairs, 4)}.")
+        notify(f"The arrays of {name} became layers: {some_of(pairs, 4)}.")
     return model
-
-
-def open_object(spec: Any, request: Request) -> CheckedModel:
-    """Open an array, a sparse matrix, a DataFrame, a list of layers, or rsatoolbox's RDMs."""
-    place, items = f"Model {request.label}", request.items
-    if not rsatoolbox.is_rdms(spec):
-        return check_arrays(from_python(place, spec, items), request)
-    name = id_names(items.unit)[0]
-    descriptor = name if name in spec.pattern_descriptors else None
-    rdms = rsatoolbox.from_rsatoolbox(spec, descriptor=descriptor, sentence_ids=items.ids)
-    arrays = {name: rdm.to_numpy() for name, rdm in rdms.items()}
-    provenance = {"kind": "rsatoolbox", "measure": str(spec.dissimilarity_measure)}
-    held = StoredArrays(place, arrays, ids=items.ids, are_rdms=True, provenance=provenance)
-    return check_arrays(held, request)
 
 
 def from_python(place: str, value: Any, items: Items) -> StoredArrays:

@@ -8,7 +8,7 @@ from horsa.result.conclusion.statements import ANSWER, Statement, say
 from horsa.result.conclusion.wording import decimal, shortened
 from horsa.result.disagreements import compared_models, disagreements, pairs_between, profile
 from horsa.result.run import RunRecord
-from horsa.result.targets import judged_pairs
+from horsa.result.targets import judged_pairs, length_of
 
 _MOST_GROUPS, _ITEMS, _LONGEST_TEXT = 3, 5, 160
 # A smaller fall would not show in the printed numbers.
@@ -20,7 +20,9 @@ def answer(result: RunRecord) -> Statement:
     if result.pairs.empty:
         text = "There is no pair of layers, so there is no agreement to test."
         return say(ANSWER, text, first_screen=True)
-    why = "the corpus has no reading measure"
+    why = (
+        "there is no target" if result.provenance.measures else "the corpus has no reading measure"
+    )
     if not judged_pairs(result):
         why = "every pair includes the reading times themselves"
     text = f"{why}, so the hypothesis is not tested."
@@ -80,15 +82,16 @@ def _largest_fall(rows: pd.DataFrame) -> tuple[str, float] | None:
 
 def _lowest(result: RunRecord, a: str, b: str, *, first_screen: bool) -> Iterator[Statement]:
     who = f"{a}'s layers" if a == b else f"{a} and {b}"
-    topic = f"Where {who} disagree most, for {result.unit}s of their length"
+    topic = f"Where {who} disagree most"
+    topic += f", for {result.unit}s of their length" * bool(length_of(result))
     rows = disagreements(result, pairs_between(result, a, b), n=_ITEMS, adjust=True)
     for row in rows[rows["z"] < 0].itertuples(index=False):
         if decimal(row.agreement) == decimal(row.expected):
             continue
-        text = f"“{shortened(row.text, _LONGEST_TEXT)}”"
+        text = f"{result.unit} {row[0]}: {decimal(row.agreement)}, expected {decimal(row.expected)}"
+        if length_of(result):
+            text = f"“{shortened(row.text, _LONGEST_TEXT)}” ({text})"
         if result.unit == "word":
             text = f"“{row.word}” in {text}"
-        values = f"{decimal(row.agreement)}, expected {decimal(row.expected)}"
-        text += f" ({result.unit} {row[0]}: {values})"
         numbers = {"agreement": row.agreement, "expected": row.expected}
         yield say(topic, text, first_screen=first_screen, **numbers)

@@ -111,7 +111,7 @@ def leading(result: RunRecord, found: list[Finding]) -> Finding:
 
 
 def _caveats(result: RunRecord, lead: Finding) -> Iterator[tuple[str, str]]:
-    if length_of(result) not in (*controls_of(result, lead.target), lead.target):
+    if length_of(result) not in (*controls_of(result, lead.target), lead.target, ""):
         yield "length", f"{result.unit} length was not controlled"
     if baseline := checks.baseline_with_link(result, lead):
         yield "baseline", f"the {baseline} baseline shows a link too"

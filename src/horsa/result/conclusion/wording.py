@@ -8,6 +8,17 @@ import pandas as pd
 from horsa.inference.findings import ALPHA
 
 UNDEFINED = "n/a"
+COMPARISON_NAMES = {
+    "tau-a": "Kendall's τ-a",
+    "tau-b": "Kendall's τ-b",
+    "spearman": "Spearman's ρ",
+    "rho-a": "ρ-a",
+    "pearson": "Pearson's r",
+    "mutual-knn": "mutual nearest neighbours",
+    "shift": "minus the shift in mean distance",
+    "cka": "linear CKA",
+    "cka-debiased": "debiased linear CKA",
+}
 
 
 def decimal(value: float, digits: int = 2, sign: str = "") -> str:

@@ -74,6 +74,15 @@ def rank_rows(values: NDArray[np.float64], out: Ranking) -> None:
     _settle_rows(values, out.order, out.ties, out.tied_pairs)
 
 
+def ranked(values: NDArray[np.float64]) -> Ranking:
+    """Rank along the last axis."""
+    *shape, n = values.shape
+    flat = Ranking.empty((values.size // n,), n)
+    rank_rows(values.reshape(-1, n), flat)
+    order, ties = flat.order.reshape(*shape, n), flat.ties.reshape(*shape, -1)
+    return Ranking(order, ties, flat.tied_pairs.reshape(shape))
+
+
 def midranks(ranking: Ranking) -> NDArray[np.float64]:
     """Return the ranks of rows × n values, centred on zero, with ties given their mean rank."""
     ranks = np.empty(ranking.order.shape)

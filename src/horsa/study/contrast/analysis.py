@@ -25,7 +25,7 @@ from horsa.inference.resampling import Resampling
 from horsa.inference.tables import with_columns
 from horsa.result.record import stamp
 from horsa.runtime.work import Progress, open_work, silent, split_client
-from horsa.settings import CONTRAST_DEFAULTS, CONTRAST_GROUPS, settings_of, stored_settings
+from horsa.settings import CONTRAST
 from horsa.study.contrast.design import CELL, REGIONS, Design
 from horsa.study.contrast.effects import (
     PREDICTED,
@@ -49,7 +49,7 @@ class Contrasts(ContrastRecord, Reported):
     REPORT = ContrastReport
 
 
-@takes_settings(*CONTRAST_GROUPS, **CONTRAST_DEFAULTS)
+@takes_settings(CONTRAST)
 def contrast(
     corpus: Any,
     models: Mapping[str, Any] | None = None,
@@ -88,11 +88,8 @@ def contrast(
     study = resolve_study(Study(corpus, {} if models is None else models, options, out))
     if study.out is not None:
         check_out(Path(study.out).expanduser(), study, Contrasts.KIND)
-    given, client = split_client(CONTRAST_DEFAULTS | dict(study.options))
-    settings, (asked, wanted, draws), reading = settings_of(given, *CONTRAST_GROUPS)
-    if given.get("unit") != "word":
-        raise InputError("A contrast is of words, so --unit does not apply. Leave it out.")
-    settings = replace(settings, analysis=replace(settings.analysis, seed=draws.seed))
+    given, client = split_client(study.options)
+    settings, (asked, wanted), reading = CONTRAST.read(given)
     corpus = as_corpus(study.corpus, reading)
     settings = replace(settings, reading=ReadOptions(**corpus.provenance["options"]))
     with collect_notices(list(corpus.provenance["notices"])) as notices:
@@ -125,7 +122,7 @@ def contrast(
             baselines.groupby(["baseline", "seed"], sort=False) if len(baselines) else ()
         )
     }
-    resampling = Resampling(count=draws.resamples, seed=draws.seed)
+    resampling = Resampling(count=settings.analysis.resamples, seed=settings.analysis.seed)
     result = Contrasts(
         manifest={
             "kind": Contrasts.KIND,
@@ -134,7 +131,7 @@ def contrast(
             "corpus": {"name": corpus.name, "language": corpus.language, **corpus.provenance},
             "models": describe_models(scoring.models.open_all(), study.models),
             "readouts": scoring.readouts.provenance,
-            "settings": stored_settings(CONTRAST_GROUPS, settings, asked, wanted, draws),
+            "settings": CONTRAST.stored(settings, asked, wanted),
             "contrasts": design.contrasts,
             "left_out": design.left_out,
             "slopes": slopes,

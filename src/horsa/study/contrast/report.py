@@ -12,6 +12,7 @@ from horsa.corpus.corpus import CorpusProvenance
 from horsa.data.variables import ItemTable
 from horsa.encoders.checked import ModelProvenance
 from horsa.features.feature import FeatureProvenance
+from horsa.inference.contrasts import FEWEST_FLIPS
 from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, PROVISIONAL
 from horsa.inference.options import AGREEMENT
 from horsa.report import html
@@ -387,11 +388,9 @@ class ContrastReport(Report):
                 "quasi-F does (Clark, 1973), with Satterthwaite's degrees of freedom."
             )
         which = "Other effects" if "reader" in self.result.long else "Effects"
-        yield (
-            f"{which} had t tests over items. "
-            "P-values were corrected over regions and layers by a max-statistic test, with "
-            f"{settings['resamples']:,} sign flips of the items."
-        )
+        how = f"a max-statistic test, with {settings['resamples']:,} sign flips of the items"
+        how = how if settings["resamples"] >= FEWEST_FLIPS else "Bonferroni's method"
+        yield f"{which} had t tests over items, corrected over regions and layers by {how}."
         if len(self.result.findings):
             kinds = [
                 f"the {kind} baseline" for kind in self.result.effects["baseline"].dropna().unique()
