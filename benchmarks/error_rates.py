@@ -1,9 +1,10 @@
 """Measure false findings and power on real agreement, with simulated times.
 
-    python benchmarks/error_rates.py CORPUS MODEL [--unit word] [--first-sentences N]
+    python benchmarks/error_rates.py CORPUS MODEL [--unit word] [--predictor NAME ...]
 
 The corpus's texts, its default controls and the model's agreement are kept. The times are drawn
-anew for each study, from effects that owe nothing to agreement, or with one planted link.
+anew for each study, from effects that owe nothing to the predictor, or with one planted link. A
+predictor is agreement, a readout, or word_senses for a column that is constant within word types.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
+from measuring import record
 from scipy import signal, stats
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
@@ -28,7 +30,7 @@ from horsa.inference import max_test as max_test_module
 from horsa.inference.correlation import estimate
 from horsa.inference.inputs import Inputs, fold_table, in_sds
 from horsa.inference.options import AGREEMENT, AnalysisOptions
-from horsa.inference.ranked import Ranked, ranked_sets
+from horsa.inference.ranked import Predictor, Ranked, ranked_sets
 from horsa.inference.resampling import Resampling
 from horsa.inference.sign_flips import max_test
 from horsa.inference.variance import Crossed
@@ -50,9 +52,12 @@ class Real:
     inputs: Inputs
     words: pd.DataFrame
     vectors: np.ndarray
+    family: str = AGREEMENT
 
     @classmethod
-    def of(cls, corpus: horsa.Corpus, model: str, unit: str, surprisal: str) -> "Real":
+    def of(
+        cls, corpus: horsa.Corpus, model: str, unit: str, surprisal: str, family: str = AGREEMENT
+    ) -> "Real":
         result = horsa.run(
             corpus,
             {"M": model},
@@ -60,6 +65,7 @@ class Real:
             features=["log_frequency"],
             surprisal=surprisal,
             resamples=0,
+            predictors=[family],
         )
         items = corpus.items(unit)
         words = describe_words(items.words[["word", "sentence_id", "position", "passage"]])
@@ -70,7 +76,7 @@ class Real:
         }
         bits = horsa.score(corpus, {"S": surprisal}, **as_read)["S:surprisal"]
         layers = list(horsa.encode(corpus, model, unit=unit).values())
-        return cls(result.inputs(), words.assign(surprisal=np.nan_to_num(bits)), layers[-2])
+        return cls(result.inputs(), words.assign(surprisal=np.nan_to_num(bits)), layers[-2], family)
 
     @property
     def n(self) -> int:
@@ -100,7 +106,8 @@ class Real:
     def link(self) -> np.ndarray:
         """What the controls leave of the middle pair's ranks, with an SD of 1."""
         inputs = with_times(self.inputs, [np.arange(self.n, dtype=float)[np.newaxis]])
-        pairs = [one for one in inputs.predictors(inputs.agreement) if one.lag == 0]
+        pairs = [one for one in inputs.family(self.family) if one.lag == 0]
+        pairs = [one for one in pairs if _is_judged(one, self.family)]
         (ranked,) = ranked_sets([pairs[len(pairs) // 2]], inputs.targets(["t0"], AnalysisOptions()))
         link = np.zeros(self.n)
         link[inputs.sample.rows[0, ranked.rows]] = stats.zscore(ranked.unexplained(ranked.x)[0])
@@ -120,14 +127,21 @@ def with_times(inputs: Inputs, studies: list[np.ndarray]) -> Inputs:
     return replace(inputs, items=described, readings=pd.DataFrame(readings))
 
 
-def passing(inputs: Inputs, studies: list[np.ndarray], seed: int) -> np.ndarray:
+def _is_judged(predictor: Predictor, family: str) -> bool:
+    """Features are corrected for along with agreement, but are no finding of it."""
+    return family != AGREEMENT or predictor.column is None
+
+
+def passing(
+    inputs: Inputs, studies: list[np.ndarray], seed: int, name: str = AGREEMENT
+) -> np.ndarray:
     """Tell for each study whether some pair passes, in the family that a run tests."""
     inputs = with_times(inputs, studies)
     targets = inputs.targets([f"t{k}" for k in range(len(studies))], AnalysisOptions())
-    family = inputs.family()
+    family = inputs.family(name)
     rho = estimate(family, targets).rho
     p = max_test(family, targets, rho, Resampling(count=RESAMPLES, seed=seed)).p
-    return np.nanmin(p[[one.column is None for one in family]], axis=0) <= ALPHA
+    return np.nanmin(p[[_is_judged(one, name) for one in family]], axis=0) <= ALPHA
 
 
 # Times as they arise. Each function returns readers × items.
@@ -147,6 +161,12 @@ def linear(real: Real, rng: Rng, readers: int = 1) -> np.ndarray:
 
 def repeated(real: Real, rng: Rng) -> np.ndarray:
     return linear(real, rng) - real.per_item(25 * np.log1p(real.words["repetitions"].to_numpy()))
+
+
+def curved(real: Real, rng: Rng, power: float) -> np.ndarray:
+    """Times follow a curve of surprisal, and of that of the word before, as strongly as real ones."""
+    curve = stats.zscore(real.words["surprisal"].to_numpy().clip(0) ** power)
+    return linear(real, rng) + real.per_item(signal.lfilter([25, 12], [1], curve))
 
 
 def total(real: Real, rng: Rng) -> np.ndarray:
@@ -195,7 +215,8 @@ def _noise_sd(real: Real, times: np.ndarray) -> float:
 def on_real_agreement(draw: Callable, real: Real, studies: int) -> Iterator[bool]:
     for start in range(0, studies, _AT_ONCE):
         own = range(start, min(start + _AT_ONCE, studies))
-        yield from passing(real.inputs, [draw(real, np.random.default_rng(k)) for k in own], start)
+        times = [draw(real, np.random.default_rng(k)) for k in own]
+        yield from passing(real.inputs, times, start, real.family)
 
 
 # Layers that encode the target. By symmetry, agreement has no link with it.
@@ -250,6 +271,8 @@ _layers = partial(partial, encoding_layers)
 NULLS = {
     "length, frequency and surprisal": _times(linear),
     "the same and repetition": _times(repeated),
+    "surprisal squared": _times(partial(curved, power=2)),
+    "the root of surprisal": _times(partial(curved, power=0.5)),
     "a total per sentence": _times(total),
     "the logarithm of a total": _times(log_total),
     "log-normal with skips": _times(skipping),
@@ -277,6 +300,7 @@ def main() -> None:
     parser.add_argument("corpus")
     parser.add_argument("model")
     parser.add_argument("--unit", default="sentence")
+    parser.add_argument("--predictor", nargs="+", default=[AGREEMENT])
     parser.add_argument("--first-sentences", type=int)
     parser.add_argument("--surprisal", default="openai-community/gpt2")
     parser.add_argument("--studies", type=int, default=400)
@@ -291,15 +315,17 @@ def main() -> None:
         max_test_module.crossed_variance = _no_variance
     warnings.simplefilter("ignore", horsa.HorsaWarning)
     corpus = horsa.read_corpus(options.corpus, first_sentences=options.first_sentences)
-    real = Real.of(corpus, options.model, options.unit, options.surprisal)
-    print("corpus,unit,times,studies,found")
-    for name, simulate in (NULLS | LINKS).items():
-        if re.search(options.only, name) and not (options.unit == "word" and "total" in name):
-            with threadpool_limits(1):
-                share = np.mean(list(simulate(real, options.studies)))
-            print(
-                f'{corpus.name},{options.unit},"{name}",{options.studies},{share:.3f}', flush=True
-            )
+    for family in options.predictor:
+        real = Real.of(corpus, options.model, options.unit, options.surprisal, family)
+        unfit = ["total"] * (options.unit == "word") + ["layer"] * (family != AGREEMENT)
+        tested = family + ", uncrossed" * options.uncrossed
+        for name, simulate in (NULLS | LINKS).items():
+            if re.search(options.only, name) and not any(word in name for word in unfit):
+                with threadpool_limits(1):
+                    share = np.mean(list(simulate(real, options.studies)))
+                key = {"corpus": corpus.name, "unit": options.unit, "model": options.model}
+                key |= {"predictor": tested, "times": name}
+                record(key, studies=options.studies, found=share)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
-"""What the benchmarks of the second order share: data, clocks and memory."""
+"""What the benchmarks share: data, clocks, memory, and the CSV file beside each script."""
 
 import platform
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import psutil
+from filelock import FileLock
 from numpy.typing import NDArray
 
 SENTENCES, LAYERS, WIDTH = 2368, 24, 1024
@@ -70,3 +73,21 @@ def describe_machine() -> None:
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
     print(f"{names[0] if names else platform.processor()}, {platform.machine()}")
+
+
+def record(key: dict[str, object], **values: float | str) -> None:
+    """Print a row, and keep it beside the running script, in place of an earlier one."""
+    row = {
+        name: f"{one:.4g}" if isinstance(one, float) else str(one)
+        for name, one in (key | values).items()
+    }
+    print(*row.values(), sep="  ", flush=True)
+    path, table = Path(sys.argv[0]).with_suffix(".csv"), pd.DataFrame([row])
+    with FileLock(Path(tempfile.gettempdir(), "horsa-benchmarks.lock")):
+        if path.exists():
+            table = pd.concat([pd.read_csv(path, dtype=str, keep_default_na=False), table])
+        table.groupby(list(key), sort=False).last().to_csv(path, lineterminator="\n")
+
+
+def measured(what: str, value: float, unit: str) -> None:
+    record({"what": what, "unit": unit}, value=float(value))

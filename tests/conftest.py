@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -79,3 +80,17 @@ def empty_cache(tmp_path, monkeypatch):
 def no_figures(monkeypatch):
     """Drawing takes most of the time of saving a small result."""
     monkeypatch.setattr("horsa.report.figures.write_figures", lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def rscript():
+    def run(*arguments, **environment):
+        command, environment = ["Rscript", *map(str, arguments)], os.environ | environment
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        done = subprocess.run(command, env=environment, **options)
+        return done.returncode, done.stdout
+
+    if not shutil.which("Rscript") or run("-e", "find.package('lme4')")[0]:
+        stop = pytest.fail if os.environ.get("HORSA_REQUIRE_ALL") else pytest.skip
+        stop("no Rscript with lme4 on PATH; install r-cran-lme4 to test the R scripts")
+    return run

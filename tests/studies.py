@@ -1,8 +1,10 @@
 """Small seeded studies for the tests of the pipeline and the command line."""
 
 import runpy
+import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -34,7 +36,9 @@ QUICK_FLAGS = ["--features", "none", "--resamples", "0"]
 
 def benchmark(name):
     """By path, since an installed package may take the name `benchmarks`."""
-    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / name)))
+    folder = Path(__file__).parents[1] / "benchmarks"
+    with mock.patch("sys.path", [str(folder), *sys.path]):
+        return SimpleNamespace(**runpy.run_path(str(folder / name)))
 
 
 def word_table(n=40, readers=4, seed=0):

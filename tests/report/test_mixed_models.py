@@ -1,9 +1,6 @@
 """lmer.R, run by R itself."""
 
-import os
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -21,20 +18,6 @@ from tests.studies import vectors, word_table
 
 pytestmark = pytest.mark.slow
 FEW_CONTROLS = {"controls": ["word_length"]}
-
-
-@pytest.fixture(scope="module")
-def rscript():
-    def run(*arguments, **environment):
-        command, environment = ["Rscript", *map(str, arguments)], os.environ | environment
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-        done = subprocess.run(command, env=environment, **options)
-        return done.returncode, done.stdout
-
-    if not shutil.which("Rscript") or run("-e", "find.package('lme4')")[0]:
-        stop = pytest.fail if os.environ.get("HORSA_REQUIRE_ALL") else pytest.skip
-        stop("no Rscript with lme4 on PATH; install r-cran-lme4 to test lmer.R")
-    return run
 
 
 @pytest.fixture

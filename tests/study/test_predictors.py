@@ -95,7 +95,7 @@ def test_each_family_gets_what_agreement_gets_and_shares_alpha(families, gpt):
 def test_the_answer_has_a_row_for_each_family_and_for_surprisal(families, tmp_path):
     families.save(tmp_path)
 
-    table = families.verdict.split("\n\n")[2].splitlines()
+    table = families.verdict.split("\n\n")[3].splitlines()
     assert len(table) == 6
     assert all(
         name in row
