@@ -16,7 +16,7 @@ from horsa.report import html
 from horsa.report.pictures import Picture
 from horsa.report.spreadsheet import write_csv
 from horsa.report.text import terminal_text
-from horsa.result.conclusion.statements import Conclusion, SmallTable, by_topic
+from horsa.result.conclusion.statements import Conclusion, SmallTable, Statement, by_topic
 from horsa.result.record import Record
 
 PAGE = "report.html"
@@ -116,6 +116,11 @@ class Report(ABC):
             sections = by_topic(found.details()).items()
             parts += [*("\n- ".join([topic, *lines]) for topic, lines in sections), found.next_step]
         return "\n\n".join(filter(None, parts))
+
+    def details(self) -> list[Statement]:
+        """List what the conclusions say after their first screens, each statement once."""
+        said = (one for found in self.conclusions for one in found.details(first_screen=False))
+        return list({(one.topic, one.text): one for one in said}.values())
 
     def notebook(self) -> str:
         """Return the conclusion and the main table without scripts, which notebooks do not run."""
