@@ -237,7 +237,7 @@ function groupsChart(canvas, colors) {
   };
   const label = ({ dataIndex, datasetIndex, dataset }) => {
     const [mean, sd] = ["mean", "sd"].map((key) => rows[dataIndex][prefixes[datasetIndex] + key]);
-    return `${dataset.label}: mean ${signed(mean)}, SD ${sd?.toFixed(2) ?? "n/a"}`;
+    return `${dataset.label}: mean ρ ${signed(mean)}, SD ${sd?.toFixed(2) ?? "n/a"}`;
   };
   const chart = new Chart(canvas, {
     type: "bar",

@@ -133,6 +133,7 @@ function estimatesChart(figure, spec, colors) {
         tooltip: {
           callbacks: {
             title: () => "",
+            footer: ([{ chart }]) => wrapped(spec.axis, chart),
             label: ({ raw, chart }) =>
               wrapped(describeEstimates({ ...spec, lines: [lines[raw.line]] }), chart),
           },

@@ -82,6 +82,7 @@ function showExplorer(data) {
   };
   const prefix = () => (state.controlled ? "partial_" : "");
   const atLag = () => (state.lag ? ` at lag ${state.lag}` : "");
+  const rhoName = () => (state.controlled ? "Partial ρ" : "Raw ρ");
   const statistics = () => byTargetAndLag[state.target][state.lag];
   const rhoOf = ({ pair }) => statistics()[`${prefix()}rho`][pair];
 
@@ -89,7 +90,7 @@ function showExplorer(data) {
     layers,
     cells,
     colors,
-    describe: (cell) => `${pairs.names[cell.pair]}: ρ = ${signed(rhoOf(cell))}`,
+    describe: (cell) => `${pairs.names[cell.pair]}: ${rhoName()} = ${signed(rhoOf(cell))}`,
     onPick: (cell) => choose({ cell }),
   });
   const scatter = scatterChart(byId("scatter"), {
@@ -102,13 +103,26 @@ function showExplorer(data) {
     : null;
 
   const measured = (target, item) => `${targets[target].axis}: ${written(values[target][item])}`;
+  const agreementName = () => `agreement of ${pairs.names[state.cell.pair]} (${comparison})`;
+
+  /** A line for an item's agreement, and one for the values that it was paired with. */
+  function pairing(item, valuesOf) {
+    const agreement = `${agreementName()}: ${signed(state.agreement[item])}`;
+    const read = item + state.lag;
+    const isPoint = points.includes(read);
+    if (!state.lag) return [agreement, valuesOf(item) + (isPoint ? "" : " · not analysed")];
+    const later = `${state.lag} word${state.lag > 1 ? "s" : ""} later`;
+    return [
+      `“${texts[item]}” has ${agreement}`,
+      isPoint
+        ? `“${texts[read]}”, read ${later}, has ${valuesOf(read)}`
+        : `Not paired: the plot has no word read ${later}.`,
+    ];
+  }
 
   function describe(item) {
-    const value = measured(state.target, item + state.lag);
-    if (!isWord) return [`${ids[item]}: ${texts[item]}`, value];
-    const [before, after] = around(item);
-    const read = state.lag ? `“${texts[item + state.lag]}” has ` : "";
-    return [`${ids[item]}: ${before}[${texts[item]}]${after}`, read + value];
+    const text = isWord ? around(item).join(`[${texts[item]}]`) : texts[item];
+    return [`${ids[item]}: ${text}`, ...pairing(item, (read) => measured(state.target, read))];
   }
 
   /** The nodes of a sentence, or of a word between the words around it. */
@@ -135,8 +149,7 @@ function showExplorer(data) {
     heatmap.paint(rhoOf, limit, { strongest, significant });
     showColorBar(byId("heatmap-bar"), colors.diverging, aroundZero(limit));
     const tested = statistics()[`${prefix()}p_maxstat`].filter(Number.isFinite).length;
-    byId("heatmap-title").textContent =
-      `${state.controlled ? "Partial" : "Raw"} ρ of agreement${atLag()} with ${axis}`;
+    byId("heatmap-title").textContent = `${rhoName()} of agreement${atLag()} with ${axis}`;
     byId("heatmap-caption").textContent = [
       `Negative (blue): ${sign}. The square marks the chosen pair.`,
       strongest.length && `The ring marks the strongest, ${pairs.names[strongest[0].pair]}.`,
@@ -168,13 +181,13 @@ function showExplorer(data) {
       listEntry(item, signed(agreement[item]), written(values[state.target][item + state.lag]));
     for (const note of document.querySelectorAll(".list-note")) {
       const of = state.lag ? ` of the word ${state.lag} later` : "";
-      note.textContent = `Left: agreement. Right: ${targets[state.target].axis}${of}.`;
+      note.textContent = `Left: ${agreementName()}. Right: ${targets[state.target].axis}${of}.`;
     }
     byId("least").replaceChildren(...ranked.slice(0, listed).map(entry));
     byId("most").replaceChildren(...ranked.reverse().slice(0, listed).map(entry));
     byId("pair").selectedIndex = pair;
     heatmap.select(cell);
-    passage?.setAgreement(agreement, pairs.names[pair]);
+    passage?.setAgreement(agreement, agreementName());
   }
 
   function drawScatter() {
@@ -270,13 +283,15 @@ function showExplorer(data) {
     const shown = range(targets.length).filter(
       (one) => targets[one].isMain || one === state.target,
     );
-    byId("picked-values").textContent = [
-      ...shown.map((target) => measured(target, item)),
-      `${lengths[item]} ${lengthUnit}${lengths[item] === 1 ? "" : "s"}`,
-    ].join(" · ");
+    const valuesOf = (read) =>
+      [
+        ...shown.map((target) => measured(target, read)),
+        `${lengths[read]} ${lengthUnit}${lengths[read] === 1 ? "" : "s"}`,
+      ].join(" · ");
+    byId("picked-values").textContent = pairing(item, valuesOf).join("\n");
     byId("picked-note").textContent =
-      `${isWord ? "Word" : "Sentence"} ${ids[item]}: agreement ${signed(state.agreement[item])}. ` +
-      `The layers share ${shared.length} of its ${nearest(sides.a).length} nearest neighbours.`;
+      `${isWord ? "Word" : "Sentence"} ${ids[item]}: ` +
+      `the layers share ${shared.length} of its ${nearest(sides.a).length} nearest neighbours.`;
     for (const button of document.querySelectorAll("button.sentence")) {
       button.ariaCurrent = String(Number(button.value) === item);
     }

@@ -9,7 +9,8 @@ function showRsm({ rsm, colors }) {
     layers,
     colors,
     cells: range(layers.length).flatMap((x) => range(layers.length).map((y) => ({ x, y }))),
-    describe: (cell) => `${layers[cell.x]} and ${layers[cell.y]}: ${signed(valueOf(cell))}`,
+    describe: (cell) =>
+      `${layers[cell.x]} and ${layers[cell.y]}: ${rsm.measure} = ${signed(valueOf(cell))}`,
   }).paint(valueOf, 1);
   showColorBar(byId("rsm-bar"), colors.diverging, aroundZero(1));
 }

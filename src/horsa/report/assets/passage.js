@@ -78,8 +78,8 @@ function passageView({ items, points, values, targets, colors, onPick }) {
       const shades = [...document.getElementsByName("shade")];
       (shades.find(({ value }) => targets[value]?.name === name) ?? shades[0]).checked = true;
     },
-    setAgreement(of, pair) {
-      state.agreement = { of, label: `agreement of ${pair}` };
+    setAgreement(of, label) {
+      state.agreement = { of, label };
       if (state.part) paint();
     },
     select(item) {
