@@ -101,6 +101,7 @@ def _target(result: RunRecord, name: str) -> dict[str, Any]:
         "isMain": name in targets.main_targets(result),
         "colorsWords": name in (*targets.main_targets(result), "surprisal"),
         "sign": targets.sign_meaning(result, name),
+        "ends": ["shorter", "longer"] if targets.is_duration(result, name) else ["lower", "higher"],
         "controls": targets.control_labels(result, [name]),
         "limits": [grid.color_limit(result, name, [key]) for key in ("rho", "partial_rho")],
         "strongest": by_lag[lag].index.get_loc(grid.strongest_pair(result, name, lag)),

@@ -30,10 +30,11 @@ function wrapped(text, chart) {
   return lines.length > kept.length ? [...kept, "…"] : kept;
 }
 
+/** `labels` are its three numbers, then what its low end and its high end mean. */
 function showColorBar(bar, palette, labels) {
   bar.palette = palette; // for a saved figure
   bar.querySelector(".ramp").style.background = `linear-gradient(to right, ${palette})`;
-  bar.querySelectorAll("span").forEach((tick, index) => (tick.textContent = labels[index]));
+  bar.querySelectorAll("span, small").forEach((tick, index) => (tick.textContent = labels[index]));
 }
 
 const aroundZero = (limit) => [signed(-limit, 1), "0", signed(limit, 1)];

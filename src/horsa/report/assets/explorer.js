@@ -147,11 +147,12 @@ function showExplorer(data) {
     const strongest = cells.filter((cell) => Math.abs(rhoOf(cell)) === largest).slice(0, 2);
     const significant = cells.filter(({ pair }) => statistics()[`${prefix()}passes`][pair]);
     heatmap.paint(rhoOf, limit, { strongest, significant });
-    showColorBar(byId("heatmap-bar"), colors.diverging, aroundZero(limit));
+    const ends = [sign, sign.replace("lower agreement", "higher agreement")];
+    showColorBar(byId("heatmap-bar"), colors.diverging, [...aroundZero(limit), ...ends]);
     const tested = statistics()[`${prefix()}p_maxstat`].filter(Number.isFinite).length;
     byId("heatmap-title").textContent = `${rhoName()} of agreement${atLag()} with ${axis}`;
     byId("heatmap-caption").textContent = [
-      `Negative (blue): ${sign}. The square marks the chosen pair.`,
+      "The square marks the chosen pair.",
       strongest.length && `The ring marks the strongest, ${pairs.names[strongest[0].pair]}.`,
       tested &&
         `Dots mark max-statistic p < ${alpha}: ${significant.length / 2} of ${tested} pairs.`,

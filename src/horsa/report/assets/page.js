@@ -12,7 +12,8 @@ function showRsm({ rsm, colors }) {
     describe: (cell) =>
       `${layers[cell.x]} and ${layers[cell.y]}: ${rsm.measure} = ${signed(valueOf(cell))}`,
   }).paint(valueOf, 1);
-  showColorBar(byId("rsm-bar"), colors.diverging, aroundZero(1));
+  const ends = ["opposite geometry", "similar geometry"];
+  showColorBar(byId("rsm-bar"), colors.diverging, [...aroundZero(1), ...ends]);
 }
 
 function showGroups({ targets, colors }) {

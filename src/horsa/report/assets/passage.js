@@ -23,15 +23,16 @@ function passageView({ items, points, values, targets, colors, onPick }) {
   const state = { part: null, item: null, agreement: null };
   const wordsOf = ({ start, size }) => range(size).map((place) => start + place);
 
-  /** Darker always stands for what should slow reading. */
+  /** A stronger colour always stands for what should slow reading. */
   function shade() {
     const { value } = document.querySelector("[name=shade]:checked");
     if (value === "agreement") return { ...state.agreement, palette: [...colors.words].reverse() };
-    return { label: targets[value].axis, of: values[value], palette: colors.words };
+    const { axis, ends } = targets[value];
+    return { label: axis, ends, of: values[value], palette: colors.words };
   }
 
   function paint() {
-    const { label, of, palette } = shade();
+    const { label, ends, of, palette } = shade();
     const sorted = Float32Array.from(of).filter(Number.isFinite).sort();
     const cut = Math.floor(CLIPPED * sorted.length);
     const [low, high] = [sorted[cut], sorted.at(-1 - cut)];
@@ -41,7 +42,7 @@ function passageView({ items, points, values, targets, colors, onPick }) {
       word.style.backgroundColor = palette[Math.round(share * (palette.length - 1))] ?? NO_VALUE;
       word.title = `${label}: ${written(of[item])}`;
     });
-    showColorBar(byId("passage-bar"), palette, [written(low), "", written(high)]);
+    showColorBar(byId("passage-bar"), palette, [written(low), "", written(high), ...ends]);
     byId("passage-caption").textContent = `The colour is each word's own ${label}.`;
   }
 
@@ -79,7 +80,7 @@ function passageView({ items, points, values, targets, colors, onPick }) {
       (shades.find(({ value }) => targets[value]?.name === name) ?? shades[0]).checked = true;
     },
     setAgreement(of, label) {
-      state.agreement = { of, label };
+      state.agreement = { of, label, ends: ["layers disagree", "layers agree"] };
       if (state.part) paint();
     },
     select(item) {

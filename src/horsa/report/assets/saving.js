@@ -35,7 +35,7 @@ function drawFigure(context, figure, chart, width, source) {
   top += chart.height + 12;
   const bar = figure.querySelector(".color-bar");
   if (bar) {
-    const half = 140;
+    const half = 190;
     const ramp = context.createLinearGradient(centre - half, 0, centre + half, 0);
     bar.palette.forEach((color, at) => ramp.addColorStop(at / (bar.palette.length - 1), color));
     context.fillStyle = ramp;
@@ -44,7 +44,11 @@ function drawFigure(context, figure, chart, width, source) {
     bar.querySelectorAll("span").forEach((tick, at) => {
       context.fillText(tick.textContent, centre + (at - 1) * half, top + 14);
     });
-    top += 36;
+    bar.querySelectorAll("small").forEach((end, at) => {
+      context.textAlign = at ? "right" : "left";
+      context.fillText(end.textContent, centre + (at ? half : -half), top + 30, half - 6);
+    });
+    top += 52;
   }
   for (const part of figure.querySelectorAll("figcaption p")) write(part.textContent, 11);
   write(figure.dataset.key ?? "", 11);
