@@ -17,6 +17,25 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+/** Replace a list's children. The focus stays at its place in the list. */
+function refill(list, children) {
+  const buttons = () => [...list.querySelectorAll("button")];
+  const place = buttons().indexOf(document.activeElement);
+  list.replaceChildren(...children);
+  if (place >= 0) (buttons()[place] ?? buttons().at(-1))?.focus({ preventScroll: true });
+}
+
+/** Scroll no further than it takes to show each in turn, and last the keyboard's place. */
+function reveal(...nodes) {
+  const focused = document.querySelectorAll(":focus-visible:not([tabindex='-1'])");
+  for (const node of [...nodes, ...focused]) {
+    const { top, bottom } = node.getBoundingClientRect();
+    // What sticks to an edge is in view already, though within the page's scroll padding.
+    const sticks = getComputedStyle(node).position === "sticky";
+    if (!sticks || top < 0 || bottom > innerHeight + 1) node.scrollIntoView({ block: "nearest" });
+  }
+}
+
 /** The sign is that of the rounded value, so there is no −0.00. */
 function signed(value, digits = 2) {
   if (!Number.isFinite(value)) return "n/a";

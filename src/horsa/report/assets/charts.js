@@ -115,7 +115,7 @@ function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
     options: {
       layout: { padding: 3 },
       scales: { x: axis(), y: axis() },
-      onClick: (_, [hit]) => hit && onPick?.(cells[hit.index]),
+      onClick: ({ native }, [hit]) => hit && native.detail < 2 && onPick?.(cells[hit.index]),
       plugins: {
         legend: { display: false },
         tooltip: { callbacks: { title: () => "", label: ({ raw }) => describe(raw) } },
@@ -182,8 +182,8 @@ function scatterChart(canvas, { groups, describe, onPick }) {
     options: {
       elements: { point: { radius, borderWidth: 0, hitRadius: 4, hoverRadius: radius + 2 } },
       scales: { x: axis(), y: axis() },
-      onClick: (_, [hit]) =>
-        hit && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].item),
+      onClick: ({ native }, [hit]) =>
+        hit && native.detail < 2 && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].item),
       interaction: { mode: "nearest", intersect: true },
       plugins: {
         tooltip: {

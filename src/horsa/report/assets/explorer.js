@@ -184,8 +184,8 @@ function showExplorer(data) {
       const of = state.lag ? ` of the word ${state.lag} later` : "";
       note.textContent = `Left: ${agreementName()}. Right: ${targets[state.target].axis}${of}.`;
     }
-    byId("least").replaceChildren(...ranked.slice(0, listed).map(entry));
-    byId("most").replaceChildren(...ranked.reverse().slice(0, listed).map(entry));
+    refill(byId("least"), ranked.slice(0, listed).map(entry));
+    refill(byId("most"), ranked.reverse().slice(0, listed).map(entry));
     byId("pair").selectedIndex = pair;
     heatmap.select(cell);
     passage?.setAgreement(agreement, agreementName());
@@ -256,12 +256,13 @@ function showExplorer(data) {
   function chooseItem(item) {
     state.picked = item;
     drawNeighbors();
-    remember();
+    remember("chosen");
   }
 
   function pickItem(item) {
     chooseItem(item);
     byId("picked").focus({ preventScroll: true });
+    reveal(byId("neighbors-a"), byId("chosen"));
   }
 
   function drawNeighbors() {
@@ -277,7 +278,7 @@ function showExplorer(data) {
       const items = nearest(layer).map((one, rank) =>
         listEntry(one, rank + 1, shared.includes(one) ? "both" : "", shared.includes(one)),
       );
-      byId(`neighbors-${side}`).replaceChildren(...items);
+      refill(byId(`neighbors-${side}`), items);
     }
     byId("chosen").classList.toggle("own", state.picked !== null);
     byId("picked").replaceChildren(...textOf(item));
@@ -323,13 +324,13 @@ function showExplorer(data) {
   function search(most = FOUND_AT_ONCE) {
     const query = byId("search").value.trim();
     const { found, partial } = findItems(query, query ? count : 0, ids, searchedText);
-    byId("found").replaceChildren(
-      ...found.slice(0, most).map((one) => listEntry(one, ids[one], "")),
-    );
+    const entries = found.slice(0, most).map((one) => listEntry(one, ids[one], ""));
     if (found.length > most) {
       const more = { type: "button", className: "link", onclick: () => search(2 * most) };
-      byId("found").append(element("li", {}, element("button", more, "Show more")));
+      entries.push(element("li", {}, element("button", more, "Show more")));
     }
+    refill(byId("found"), entries);
+    if (most === FOUND_AT_ONCE) byId("found").scrollTop = 0;
     const where = byId("sampled") ? " in this page's sample" : "";
     const how = partial && found.length ? ", as part of a word" : "";
     byId("found-count").textContent = query && `Found ${found.length}${where}${how}.`;
@@ -342,9 +343,9 @@ function showExplorer(data) {
     drawNeighbors();
   }
 
-  function remember() {
+  function remember(at) {
     address.remember({
-      at: "explorer",
+      at,
       target: targets[state.target].name,
       form: state.controlled ? "controlled" : "raw",
       pair: pairs.names[state.cell.pair],
@@ -356,7 +357,7 @@ function showExplorer(data) {
   function choose(changes) {
     Object.assign(state, changes);
     draw();
-    remember();
+    remember(changes.cell ? "plot" : "heatmap");
   }
 
   byId("targets").onchange = ({ target }) => choose({ target: Number(target.value) });
@@ -365,7 +366,7 @@ function showExplorer(data) {
   byId("pair").onchange = ({ target }) => choose({ cell: cells[2 * target.selectedIndex] });
   byId("search").oninput = () => {
     search();
-    address.remember({ at: "explorer", find: byId("search").value });
+    address.remember({ at: "finder", find: byId("search").value });
   };
   byId("heatmap").onkeydown = (event) => {
     if (!(event.key in ARROWS) || event.altKey || event.metaKey) return;

@@ -50,7 +50,7 @@ function showChecks({ checks, colors }) {
     const { label, charts: specs } = checks[index];
     for (const chart of charts) chart.destroy();
     const figures = specs.map(() => byId("check").content.firstElementChild.cloneNode(true));
-    byId("check-charts").replaceChildren(...figures);
+    refill(byId("check-charts"), figures);
     charts = specs.map((spec, at) => {
       Object.assign(figures[at].dataset, { about: label, key: byId("checks-key").textContent });
       return estimatesChart(figures[at], spec, colors);

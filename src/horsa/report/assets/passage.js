@@ -61,9 +61,12 @@ function passageView({ items, points, values, targets, colors, onPick }) {
     paint();
   }
 
-  byId("part").onchange = (event) => onPick(parts[event.target.selectedIndex].start);
+  byId("part").onchange = ({ target }) => {
+    onPick(parts[target.selectedIndex].start);
+    reveal(byId("reading"));
+  };
   byId("shades").onchange = ({ target: { value } }) => {
-    address.remember({ at: "explorer", shade: targets[value]?.name ?? null });
+    address.remember({ at: "reading", shade: targets[value]?.name ?? null });
     paint();
   };
   byId("passage").onkeydown = (event) => {
@@ -93,8 +96,11 @@ function passageView({ items, points, values, targets, colors, onPick }) {
       });
       // Only the passage's own box moves, and never the page.
       const box = byId("passage");
-      const below = (box.children[item - part.start]?.offsetTop ?? 0) - box.scrollTop;
-      if (below < -20 || below > box.clientHeight) box.scrollTop += below - box.clientHeight / 2;
+      const { offsetTop = 0, offsetHeight = 0 } = box.children[item - part.start] ?? {};
+      const below = offsetTop - box.scrollTop;
+      if (below < 0 || below + offsetHeight > box.clientHeight) {
+        box.scrollTop += below - box.clientHeight / 2;
+      }
     },
   };
 }
