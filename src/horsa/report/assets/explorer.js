@@ -110,7 +110,7 @@ function showExplorer(data) {
     const agreement = `${agreementName()}: ${signed(state.agreement[item])}`;
     const read = item + state.lag;
     const isPoint = points.includes(read);
-    if (!state.lag) return [agreement, valuesOf(item) + (isPoint ? "" : " · not analysed")];
+    if (!state.lag) return [agreement, valuesOf(item) + (isPoint ? "" : " · not in the plot")];
     const later = `${state.lag} word${state.lag > 1 ? "s" : ""} later`;
     return [
       `“${texts[item]}” has ${agreement}`,
