@@ -51,7 +51,7 @@ def page_data(result: RunRecord) -> dict[str, Any]:
             "diverging": [
                 to_hex(color) for color in colormaps[grid.DIVERGING](np.linspace(0, 1, 101))
             ],
-            "lengths": [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 0.85, 4))],
+            "lengths": [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 0.7, 4))],
             # Light enough for dark text.
             "words": [to_hex(color) for color in colormaps["YlOrBr"](np.linspace(0, 0.6, 31))],
             "missing": grid.MISSING_COLOR,
