@@ -3,7 +3,7 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 LAPTOP = {"width": 1366, "height": 768}
 PHONE = {"width": 360, "height": 740}
@@ -38,6 +38,11 @@ def opened(browser, path, viewport=LAPTOP, **options):
         page.goto(address)
         yield page
     assert not faults, faults
+
+
+def in_view(page, selector):
+    """Wait until all of an element is on the screen."""
+    expect(page.locator(selector)).to_be_in_viewport(ratio=0.98)
 
 
 def cell_position(page, x, y):

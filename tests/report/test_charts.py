@@ -4,7 +4,6 @@ import pytest
 from scipy.stats import spearmanr
 
 from horsa.report.charts import check_charts, effect_chart
-from horsa.result.conclusion.run import conclude_run
 from tests.report.records import make_record, shaped
 from tests.report.word_records import with_a_link
 
@@ -24,7 +23,7 @@ def values(line):
 def test_the_picture_sets_the_finding_beside_its_baseline_and_surprisal(unit, name):
     record = with_a_link(unit)
     finding, baseline = record.findings.iloc[0], record.baselines.iloc[0]
-    model, untrained, surprisal = effect_chart(record, conclude_run(record)).lines
+    model, untrained, surprisal = effect_chart(record).lines
     raw, controlled = model.estimates
     assert (model.label, raw.significant, controlled.significant) == (name, True, True)
     found = [controlled.value, controlled.low, controlled.high]
@@ -33,13 +32,13 @@ def test_the_picture_sets_the_finding_beside_its_baseline_and_surprisal(unit, na
     assert values(untrained) == list(baseline[["rho", "partial_rho"]])
     assert not untrained.estimates[1].significant
     assert surprisal.label.startswith("Surprisal")
-    for title in ("Each model's finding", "What agreement adds"):
+    for title in ("Each model's finding", "What a predictor adds"):
         assert titled(record, "total_fixation", title).lines[1].label == untrained.label
 
 
 def test_a_line_of_the_picture_keeps_to_one_pair():
     record = shaped("full")
-    lines = effect_chart(record, conclude_run(record)).lines
+    lines = effect_chart(record).lines
     assert len(lines) == 2
     partial = record.correlations.set_index(["target", "predictor"])["partial_rho"]
     for line in lines:

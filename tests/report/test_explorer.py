@@ -7,7 +7,7 @@ import pytest
 
 from horsa.report import explorer
 from horsa.report.run import RunReport
-from tests.report.records import HOSTILE, make_record, page_data, shaped
+from tests.report.records import HOSTILE, make_record, shaped
 
 
 def unpacked(text, dtype):
@@ -28,7 +28,7 @@ def assert_faithful(record, sentences):
 
 
 def test_the_page_carries_every_sentence_of_a_small_result():
-    sentences = page_data(shaped("full"))["items"]
+    sentences = explorer.page_data(shaped("full"))["items"]
     assert sentences["count"] == sentences["total"] == 40
     assert_faithful(shaped("full"), sentences)
 
@@ -36,11 +36,11 @@ def test_the_page_carries_every_sentence_of_a_small_result():
 def test_the_order_of_the_neighbors_table_does_not_matter():
     record = shaped("full")
     shuffled = replace(record, neighbors=record.neighbors.sample(frac=1, random_state=0))
-    assert page_data(shuffled) == page_data(record)
+    assert explorer.page_data(shuffled) == explorer.page_data(record)
 
 
 def test_excluded_sentences_are_neighbours_but_not_points():
-    sentences = page_data(shaped("excluded"))["items"]
+    sentences = explorer.page_data(shaped("excluded"))["items"]
     assert sentences["ids"][sentences["count"] :] == ["s0", "s7"]
     assert_faithful(shaped("excluded"), sentences)
 
@@ -49,7 +49,7 @@ def test_excluded_sentences_are_neighbours_but_not_points():
 def test_a_result_over_the_budget_is_sampled_and_says_so(monkeypatch):
     monkeypatch.setattr(explorer, "BUDGET_BYTES", 150_000)
     record = make_record(n=2000, models=(("B", 3),), features=())
-    data = page_data(record)
+    data = explorer.page_data(record)
     assert 75_000 < len(explorer.to_script(data).encode()) <= 150_100
     assert_faithful(record, data["items"])
     assert f"sample of {data['items']['count']} of the 2,000" in RunReport(record).page()

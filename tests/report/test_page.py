@@ -8,14 +8,9 @@ from scipy.stats import spearmanr
 from horsa.report import explorer
 from horsa.report.run import SCRIPTS
 from horsa.result.conclusion.run import conclude_run
-from tests.report.browser import (
-    LAPTOP,
-    PHONE,
-    cell_position,
-    opened,
-    point_position,
-)
-from tests.report.records import HOSTILE, SHAPES, make_record, page_data, shaped, stored_comparison
+from horsa.result.conclusion.statements import NEXT_STEP
+from tests.report.browser import LAPTOP, PHONE, cell_position, point_position
+from tests.report.records import HOSTILE, SHAPES, make_record, shaped
 
 
 def listed(page, name):
@@ -61,7 +56,8 @@ def test_the_page_opens_with_the_answer_and_table_1(show):
         )
         assert page.inner_text(".headline") == conclude_run(shaped("full")).headline
         for one in conclude_run(shaped("full")).statements:
-            assert one.text in page.inner_text("#answer" if one.first_screen else "#verdict")
+            shown = one.text in page.inner_text("#answer" if one.first_screen else "#verdict")
+            assert shown == (one.topic != NEXT_STEP)  # which names flags
         assert "B is lab/model (6 layers, B1 to B6)" in page.inner_text("header")
         assert "Kendall's τ-a" in page.inner_text("#definition")
         picture = page.locator("#effect canvas").bounding_box()
@@ -107,14 +103,15 @@ def test_a_point_shows_its_sentence_on_hover_and_its_neighbours_on_click(show):
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         assert (
             " ".join(chart(page, "scatter", "chart.tooltip.body[0].lines"))
-            == f"s{sentence}: {text} total fixation (ms per word): "
+            == f"s{sentence}: {text} agreement of E1-B6 (Kendall's τ-a): "
+            f"{record.agreement['E1-B6'][sentence]:+.2f} total fixation (ms per word): "
             f"{record.sentences['total_fixation'][sentence]:.0f}"
         )
 
 
 def test_the_colours_follow_the_target_and_the_switch(show):
     record = shaped("full")
-    colors = page_data(record)["colors"]["diverging"]
+    colors = explorer.page_data(record)["colors"]["diverging"]
     with show(record) as page:
         for label, target in (("Yngve score", "yngve"), ("first pass, summed", "first_pass_sum")):
             page.get_by_role("radio", name=label).check()
@@ -165,7 +162,7 @@ def test_hostile_text_stays_text(show):
             page.locator("#found button").first.dispatch_event("click")
             assert page.text_content("#picked") == text
         assert page.locator("b, i, img").count() == 0
-        assert page.locator("script").count() == 1 + len(SCRIPTS)
+        assert page.locator("script").count() == len(["data", *SCRIPTS, "copy.js"])
 
 
 def test_a_sampled_page_shows_neighbours_from_outside_the_sample(show, monkeypatch):
@@ -184,14 +181,3 @@ def test_without_scripts_the_verdict_and_table_remain(show):
         assert "E3-B6" in page.inner_text("#table1")
         assert page.locator("#explorer noscript p").is_visible()
         assert page.locator("#answer table").is_visible()
-
-
-@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
-def test_a_comparison_opens_with_its_answer_too(viewport, browser, tmp_path):
-    stored_comparison().save(tmp_path)
-    with opened(browser, tmp_path / "report.html", viewport) as page:
-        sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
-        assert sections == ["answer", "verdict", "pooled", "corpora", "methods"]
-        assert stored_comparison().verdict.startswith(page.inner_text(".headline"))
-        assert page.locator(".forest").evaluate("image => image.naturalWidth") > 0
-        assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]

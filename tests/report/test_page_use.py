@@ -1,5 +1,6 @@
 """What a co-author does with the page, in real Chromium: return, share, search, click and save."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from horsa.report import explorer
-from tests.report.browser import LAPTOP, PHONE, cell_position, point_position
+from tests.report.browser import LAPTOP, PHONE, cell_position, in_view, point_position
 from tests.report.records import make_record, shaped
 from tests.report.test_page import chart, listed
 from tests.report.test_page_words import points
@@ -74,6 +75,7 @@ def test_a_number_of_table_1_opens_its_own_plot_and_back_returns(show):
         assert page.inner_text("#scatter-title") == "E2-B5 and first pass, per word, controlled"
         assert f"Controlled ρ = {cell.inner_text()}" in page.inner_text("#pair-statistics")
         assert abs(page.locator("#explorer").bounding_box()["y"]) < 2
+        assert page.locator("#plot:focus").count()
         page.go_back()
         page.wait_for_selector("#heatmap-title:has-text('Raw')")
         assert view(page) == first
@@ -86,6 +88,7 @@ def test_a_chosen_sentence_has_its_reading_times(show):
         page.fill("#search", "s17")
         page.click("#found button")
         shown = page.inner_text("#picked-values")
+    assert re.match(r"agreement of \w+-\w+ \(Kendall's τ-a\): \+0\.\d\d\n", shown)
     assert f"total fixation (ms per word): {row['total_fixation']:.0f}" in shown
     assert f"first pass (ms per sentence): {row['first_pass_sum']:,.0f}" in shown
 
@@ -210,6 +213,76 @@ def test_a_click_moves_nothing_and_a_double_click_opens_what_it_hit(viewport, sh
         page.wait_for_selector(f"#picked-note:has-text('Sentence s{item}:')")
         assert abs(page.locator("#scatter").bounding_box()["y"]) < 2
         assert 0 < page.locator("#picked").bounding_box()["y"] < viewport["height"] - 20
+
+
+def at_the_bottom(page, selector):
+    page.locator(selector).evaluate("one => one.scrollIntoView({ block: 'end' })")
+    return page.locator(selector)
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_what_a_choice_changes_comes_into_view(viewport, show):
+    with show(word_shaped("words"), viewport) as page:
+        page.locator("#table1 td a").first.click()
+        in_view(page, "#scatter")
+        at_the_bottom(page, "#lags").get_by_role("radio", name="lag 0").check()
+        in_view(page, "#heatmap")
+        at_the_bottom(page, "#heatmap").click(position=cell_position(page, 2, 0))
+        in_view(page, "#plot")
+        at_the_bottom(page, "#scatter").click(position=point_position(page, 14))
+        in_view(page, "#chosen")
+        at_the_bottom(page, "#part").select_option("p2")
+        in_view(page, "#passage")
+        at_the_bottom(page, "#search").fill("a")
+        in_view(page, "#found li >> nth=0")
+        for entry in ("#found button >> nth=0", "#most button >> nth=-1"):
+            at_the_bottom(page, entry).click()
+            in_view(page, "#chosen")
+            in_view(page, "#neighbors-a li >> nth=0")
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_an_address_shows_what_it_names(viewport, show):
+    with show(shaped("full"), viewport) as page:
+        for fragment, shown in {
+            "item=s17": "#chosen",
+            "at=groups&item=s17": "#groups-chart",
+            "pair=E1-B2": "#scatter",
+            "find=s17": "#found",
+            "methods": "#copy",
+        }.items():
+            with page.context.new_page() as new:
+                for tab in (new, page):  # in an open page, only the fragment changes
+                    tab.goto(f"{page.url.partition('#')[0]}#{fragment}")
+                    in_view(tab, shown)
+
+
+def test_the_focus_outlasts_a_choice_and_stays_in_view(show):
+    with show(with_texts(), PHONE) as page:
+        page.fill("#search", "horse")
+        page.get_by_text("Show more").press("Enter")
+        assert page.locator("#found li:nth-child(51) :focus").count()
+        page.locator("#neighbors-a button").first.press("Enter")
+        in_view(page, "#picked:focus")
+    with show(shaped("full"), PHONE) as page:
+        page.locator("#table1 td a").first.press("Enter")
+        page.keyboard.press("Tab")
+        in_view(page, "#pair:focus")
+        page.press("#heatmap", "ArrowUp")
+        in_view(page, "#heatmap:focus")
+        page.locator("#least button").nth(2).focus()
+        page.evaluate("new Promise(done => { onhashchange = done; history.back() })")
+        assert page.locator("#least li:nth-child(3) :focus").count()
+
+
+def test_the_grids_colour_bars_say_which_end_is_which(show):
+    with show(shaped("full")) as page:
+        assert page.locator(".color-bar small").all_inner_texts() == [
+            "lower agreement, longer reading",
+            "higher agreement, longer reading",
+            "opposite geometry",
+            "similar geometry",
+        ]
 
 
 @pytest.mark.slow

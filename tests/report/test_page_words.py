@@ -13,7 +13,7 @@ from horsa.report.charts import check_charts
 from horsa.report.figures import write_figures
 from horsa.report.run import corpus_facts
 from tests.report.browser import LAPTOP, PHONE, point_position
-from tests.report.records import HOSTILE, page_data
+from tests.report.records import HOSTILE
 from tests.report.test_figures import assert_nothing_is_cut_off, stems
 from tests.report.test_page import chart, click_everything, listed
 from tests.report.word_records import HOSTILE_WORDS, WORD_SHAPES, make_study, word_shaped
@@ -71,6 +71,28 @@ def test_the_scatter_plot_has_the_analysed_words_at_each_lag(show):
         page.wait_for_selector(f"#picked-note:has-text('Word {record.words['word_id'][most]}:')")
 
 
+def test_the_panel_names_the_words_and_the_values_that_a_lag_pairs(show):
+    record = word_shaped("words")
+    words, agreement = record.words, record.agreement["G1-G2"]
+    with show(record) as page:
+        page.select_option("#pair", "G1-G2")
+        page.select_option("#part", "p0")
+        page.locator("#passage span").nth(14).click()
+        own = f"agreement of G1-G2 (Kendall's τ-a): {agreement[14]:+.2f}"
+        for lag, later in enumerate(["", "1 word later", "2 words later"]):
+            page.get_by_role("radio", name=f"lag {lag}").check()
+            read = words.iloc[14 + lag]
+            first, second = page.inner_text("#picked-values").splitlines()
+            assert first == f"“{words['word'][14]}” has " * bool(lag) + own
+            assert second.startswith(
+                f"“{read['word']}”, read {later}, has " * bool(lag)
+                + f"total fixation (ms): {read['total_fixation']:.0f}"
+            )
+            assert second.endswith(f"{len(read['word'])} letters")
+        page.locator("#passage span").last.click()
+        assert page.inner_text("#picked-values").endswith("no word read 2 words later.")
+
+
 def test_table_1_links_to_the_lag_of_its_row(show):
     with show(word_shaped("words")) as page:
         page.get_by_role("radio", name="lag 2").check()
@@ -90,15 +112,18 @@ def test_a_passage_is_coloured_by_each_words_own_value(show):
         assert spans.all_text_contents() == list(words["word"])
         marked = spans.evaluate_all("all => all.map(one => one.className == 'left-out')")
         assert marked == list(~words.index.isin(analysed(record)))
-        for name, values in (
-            ("surprisal", words["surprisal"]),
-            ("total fixation", words["total_fixation"]),
-            ("agreement", -record.agreement["G1-G3"][words.index]),
+        for name, values, strong in (
+            ("surprisal", words["surprisal"], "higher"),
+            ("total fixation", words["total_fixation"], "longer"),
+            ("agreement", -record.agreement["G1-G3"][words.index], "layers disagree"),
         ):
             page.locator("#shades").get_by_role("radio", name=name).check()
             colors = spans.evaluate_all("all => all.map(one => one.style.backgroundColor)")
             lightness = [sum(map(int, re.findall(r"\d+", color))) for color in colors]
             assert spearmanr(lightness, values).statistic < -0.98
+            palette = page.eval_on_selector("#passage-bar", "bar => bar.palette")
+            ends = page.locator("#passage-bar small").all_inner_texts()
+            assert ends[palette[0] > palette[-1]] == strong
 
 
 def test_a_word_shows_its_neighbours_in_their_contexts(show):
@@ -151,7 +176,7 @@ def test_a_sample_keeps_stretches_whole_and_lags_right(show, monkeypatch):
 @pytest.mark.slow
 def test_words_keep_to_the_budget(monkeypatch):
     monkeypatch.setattr(explorer, "BUDGET_BYTES", 150_000)
-    data = page_data(make_study(passages=50, readers=0, controls=["none"]))
+    data = explorer.page_data(make_study(passages=50, readers=0, controls=["none"]))
     assert 75_000 < len(explorer.to_script(data).encode()) <= 150_100
 
 

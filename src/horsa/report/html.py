@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -41,7 +42,18 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"asset": asset, "by_topic": by_topic, "hash_source": _hash_source}
+    environment.filters["without_flags"] = _without_flags
     return environment
+
+
+def _without_flags(doubt: str) -> str:
+    """Leave out advice that takes a command line. The page's notices have the whole text.
+
+    >>> _without_flags("Words are missing. Add --stimuli FILE. They were kept.")
+    'Words are missing. They were kept.'
+    """
+    fault, *rest = re.split(r"(?<=\.) ", doubt)
+    return " ".join([fault, *(one for one in rest if not re.search(r"(^| )--[a-z]", one))])
 
 
 def asset(name: str) -> str:
