@@ -78,6 +78,7 @@ def test_a_number_of_table_1_opens_its_own_plot_and_back_returns(show):
         assert page.locator("#plot:focus").count()
         page.go_back()
         page.wait_for_selector("#heatmap-title:has-text('Raw')")
+        in_view(page, "#table1 tr:has-text('E2-B5') >> nth=0")
         assert view(page) == first
 
 
