@@ -51,7 +51,7 @@ def page_data(result: RunRecord) -> dict[str, Any]:
             "diverging": [
                 to_hex(color) for color in colormaps[grid.DIVERGING](np.linspace(0, 1, 101))
             ],
-            "lengths": [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 0.85, 4))],
+            "lengths": [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 0.7, 4))],
             # Light enough for dark text.
             "words": [to_hex(color) for color in colormaps["YlOrBr"](np.linspace(0, 0.6, 31))],
             "missing": grid.MISSING_COLOR,
@@ -101,6 +101,7 @@ def _target(result: RunRecord, name: str) -> dict[str, Any]:
         "isMain": name in targets.main_targets(result),
         "colorsWords": name in (*targets.main_targets(result), "surprisal"),
         "sign": targets.sign_meaning(result, name),
+        "ends": ["shorter", "longer"] if targets.is_duration(result, name) else ["lower", "higher"],
         "controls": targets.control_labels(result, [name]),
         "limits": [grid.color_limit(result, name, [key]) for key in ("rho", "partial_rho")],
         "strongest": by_lag[lag].index.get_loc(grid.strongest_pair(result, name, lag)),

@@ -30,10 +30,11 @@ function wrapped(text, chart) {
   return lines.length > kept.length ? [...kept, "…"] : kept;
 }
 
+/** `labels` are its three numbers, then what its low end and its high end mean. */
 function showColorBar(bar, palette, labels) {
   bar.palette = palette; // for a saved figure
   bar.querySelector(".ramp").style.background = `linear-gradient(to right, ${palette})`;
-  bar.querySelectorAll("span").forEach((tick, index) => (tick.textContent = labels[index]));
+  bar.querySelectorAll("span, small").forEach((tick, index) => (tick.textContent = labels[index]));
 }
 
 const aroundZero = (limit) => [signed(-limit, 1), "0", signed(limit, 1)];
@@ -114,7 +115,7 @@ function gridChart(canvas, { layers, cells, colors, describe, onPick }) {
     options: {
       layout: { padding: 3 },
       scales: { x: axis(), y: axis() },
-      onClick: (_, [hit]) => hit && onPick?.(cells[hit.index]),
+      onClick: ({ native }, [hit]) => hit && native.detail < 2 && onPick?.(cells[hit.index]),
       plugins: {
         legend: { display: false },
         tooltip: { callbacks: { title: () => "", label: ({ raw }) => describe(raw) } },
@@ -181,8 +182,8 @@ function scatterChart(canvas, { groups, describe, onPick }) {
     options: {
       elements: { point: { radius, borderWidth: 0, hitRadius: 4, hoverRadius: radius + 2 } },
       scales: { x: axis(), y: axis() },
-      onClick: (_, [hit]) =>
-        hit && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].item),
+      onClick: ({ native }, [hit]) =>
+        hit && native.detail < 2 && onPick(chart.data.datasets[hit.datasetIndex].data[hit.index].item),
       interaction: { mode: "nearest", intersect: true },
       plugins: {
         tooltip: {
@@ -237,7 +238,7 @@ function groupsChart(canvas, colors) {
   };
   const label = ({ dataIndex, datasetIndex, dataset }) => {
     const [mean, sd] = ["mean", "sd"].map((key) => rows[dataIndex][prefixes[datasetIndex] + key]);
-    return `${dataset.label}: mean ${signed(mean)}, SD ${sd?.toFixed(2) ?? "n/a"}`;
+    return `${dataset.label}: mean ρ ${signed(mean)}, SD ${sd?.toFixed(2) ?? "n/a"}`;
   };
   const chart = new Chart(canvas, {
     type: "bar",

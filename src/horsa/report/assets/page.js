@@ -9,9 +9,11 @@ function showRsm({ rsm, colors }) {
     layers,
     colors,
     cells: range(layers.length).flatMap((x) => range(layers.length).map((y) => ({ x, y }))),
-    describe: (cell) => `${layers[cell.x]} and ${layers[cell.y]}: ${signed(valueOf(cell))}`,
+    describe: (cell) =>
+      `${layers[cell.x]} and ${layers[cell.y]}: ${rsm.measure} = ${signed(valueOf(cell))}`,
   }).paint(valueOf, 1);
-  showColorBar(byId("rsm-bar"), colors.diverging, aroundZero(1));
+  const ends = ["opposite geometry", "similar geometry"];
+  showColorBar(byId("rsm-bar"), colors.diverging, [...aroundZero(1), ...ends]);
 }
 
 function showGroups({ targets, colors }) {
@@ -48,7 +50,7 @@ function showChecks({ checks, colors }) {
     const { label, charts: specs } = checks[index];
     for (const chart of charts) chart.destroy();
     const figures = specs.map(() => byId("check").content.firstElementChild.cloneNode(true));
-    byId("check-charts").replaceChildren(...figures);
+    refill(byId("check-charts"), figures);
     charts = specs.map((spec, at) => {
       Object.assign(figures[at].dataset, { about: label, key: byId("checks-key").textContent });
       return estimatesChart(figures[at], spec, colors);
