@@ -164,7 +164,7 @@ def repeated(real: Real, rng: Rng) -> np.ndarray:
 
 
 def curved(real: Real, rng: Rng, power: float) -> np.ndarray:
-    """Times follow a curve of surprisal, and of that of the word before, as strongly as real ones."""
+    """Times follow a curve of surprisal too, which spills over."""
     curve = stats.zscore(real.words["surprisal"].to_numpy().clip(0) ** power)
     return linear(real, rng) + real.per_item(signal.lfilter([25, 12], [1], curve))
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from horsa.report import explorer
 from horsa.report.run import RunReport
-from horsa.result.conclusion.run import conclude_run
 from horsa.result.observations import Covariates, Observations
 from horsa.result.record import no_rows
 from horsa.result.run import RunProvenance
@@ -213,10 +211,6 @@ SHAPES = {
 @cache
 def shaped(shape):
     return make_record(**SHAPES[shape])
-
-
-def page_data(record):
-    return explorer.page_data(record, conclude_run(record))
 
 
 @cache

@@ -16,7 +16,7 @@ def copy_of(version, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("version", "tables"), [(1, 4), (2, 5)])
+@pytest.mark.parametrize(("version", "tables"), [(1, 4), (2, 6)])
 def test_it_opens_whole_and_keeps_its_numbers_when_it_is_saved(version, tables, tmp_path):
     folder = copy_of(version, tmp_path) / "comparison"
     stored = {path.stem: pd.read_parquet(path) for path in folder.glob("tables/*")}

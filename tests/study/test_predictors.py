@@ -1,7 +1,5 @@
 """Readouts and columns as predictors, their slopes, and the derived targets."""
 
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -212,13 +210,13 @@ def test_corpora_pool_each_familys_gain_and_slope(gpt, tmp_path):
     pd.testing.assert_frame_equal(horsa.Comparison.load(tmp_path).gains, found.gains)
 
 
-@pytest.mark.slow
-def test_the_script_for_lme4_tests_every_family(families, tmp_path):
+def test_the_script_for_lme4_tests_every_family(families, rscript, tmp_path):
     families.save(tmp_path)
 
     def run(*arguments):
-        command = ["Rscript", tmp_path / "lmer.R", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        status, output = rscript(tmp_path / "lmer.R", *arguments)
+        assert status == 0, output
+        return output
 
     tests = dict(part.split(" and ", 1) for part in run().split("== ")[1:])
     assert {"G:mean", "G:entropy", "cloze"} < set(tests)

@@ -85,7 +85,8 @@ def test_items_without_text_get_no_features_controls_or_unasked_targets(images, 
 
     assert list(result.agreement["item_id"]) == IDS
     assert_allclose(result.agreement["a-b"], horsa.agreement({"a": A, "b": B})["a-b"])
-    assert result.findings.empty and result.correlations.empty
+    assert result.findings.empty
+    assert result.correlations.empty
     assert list(pd.read_csv(tmp_path / "out" / "items.csv")) == [
         "item_id",
         "kind",
@@ -107,7 +108,8 @@ def test_a_named_column_or_a_reading_measure_is_a_target(images, tmp_path):
     (row,) = named.correlations.query("predictor == 'a-b'").itertuples()
     expected = stats.spearmanr(named.agreement["a-b"][1:], table["size"][1:])[0]
     assert row.rho == row.partial_rho == pytest.approx(expected)
-    assert list(timed.findings["target"]) == ["rt"] and len(timed.to_long()) == N
+    assert list(timed.findings["target"]) == ["rt"]
+    assert len(timed.to_long()) == N
     assert timed.analyze(targets=[]).findings.empty
 
 

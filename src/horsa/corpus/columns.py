@@ -9,7 +9,7 @@ from horsa.corpus.layout import DESIGN, FIRST_PASS, REGION_WORDS, TEXT_FEATURES,
 from horsa.corpus.options import ReadOptions, Where
 from horsa.corpus.source import CorpusFiles, Mend
 from horsa.errors import InputError, notify, some_of
-from horsa.io.table import TableFile, is_unnamed, name_key
+from horsa.io.table import Table, TableFile, is_unnamed, name_key
 
 _NUMBER = "(id|nr|no|num|number|index|idx)"
 _PATTERNS = {
@@ -254,7 +254,7 @@ def _skip_marks(
     return dict.fromkeys(flags, ("1", "yes")) | dict.fromkeys(counts, ("0", "no"))
 
 
-def is_single(table: TableFile, name: str) -> bool:
+def is_single(table: Table | TableFile, name: str) -> bool:
     return [table.columns[index] for index in table.places[name_key(name)]].count(name) == 1
 
 

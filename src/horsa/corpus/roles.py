@@ -43,7 +43,7 @@ def settle_roles(
     unused = called(ids, "sentence", "item", *["row"] * ("text" in frame))
     ids = {name: column for name, column in ids.items() if not (column == "").any()}
     if "sentence_id" not in frame and "word" in frame:
-        if (name := labels.get("condition")) in nominees:  # a filler may have none
+        if (name := labels.get("condition", "")) in nominees:  # a filler may have none
             ids[name] = renamed(nominees[name], "^$", "NA")
         _settle_item(frame, ids, labels, found, source)
     elif "sentence_id" not in frame:

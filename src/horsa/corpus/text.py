@@ -41,7 +41,7 @@ def split_words(text: str) -> Words:
     return tuple(text.split())
 
 
-def is_unspaced(sentences: Sequence[Words]) -> bool:
+def is_unspaced(sentences: Sequence[Sequence[str]]) -> bool:
     """Tell whether a text is Chinese or Japanese, which readers see without spaces."""
     words = [word for word in islice(chain.from_iterable(sentences), 2_000) if bare(word)]
     return 2 * sum(bool(_HAN_OR_KANA.search(word)) for word in words) > len(words)

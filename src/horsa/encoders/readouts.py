@@ -242,7 +242,8 @@ def _distributions(logits: Logits) -> list[Tensor]:
     parts = zip(*(map(Tensor.float, tiles) for _, tiles in logits), strict=True)
     tiles = [torch.cat(part) if len(part) > 1 else part[0] for part in parts]
     peak = torch.stack([tile.amax(dim=1) for tile in tiles]).amax(dim=0)[:, None]
-    total = sum(tile.sub_(peak).clamp_(min=math.log(_TINY)).exp_().sum(dim=1) for tile in tiles)
+    sums = [tile.sub_(peak).clamp_(min=math.log(_TINY)).exp_().sum(dim=1) for tile in tiles]
+    total = sum(sums[1:], sums[0])
     return [tile.div_(total[:, None]) for tile in tiles]
 
 

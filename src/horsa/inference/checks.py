@@ -80,7 +80,8 @@ def baseline_rows(
         rows = table[table["target"] == target.name]
         plain, partial = _best(rows, ""), _best(rows, "partial_")
         given = gained_on(target, group.family, predictors)
-        gain = given and cross_validate(predictors, given, resampling, family.critical[target.name])
+        critical = family.critical[target.name]
+        gain = cross_validate(predictors, given, resampling, critical) if given else None
         yield {
             "family": group.family,
             "model": group.model,

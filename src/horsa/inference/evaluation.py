@@ -6,6 +6,7 @@ The arrays are RDMs × items × items. The same comparisons serve for whole RDMs
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ class Group:
             return cls(centered / np.where(sds > 0, sds, 1), models, comparison)
         return cls(_ranks(subjects), models, comparison)
 
-    def _against(self, others: Floats, pairs: Iterable[tuple[int, int]]) -> Floats:
+    def _against(self, others: Floats, pairs: Iterable[Any]) -> Floats:
         """Return pairs × rows, for pairs of a subject and one of the others."""
         own, other = np.array(list(pairs), np.int64).T
         if self.comparison == "rho-a":  # the subjects are ranks already, which halves the time
@@ -211,7 +212,8 @@ def by_item(
             [group.lower(half) - scores[half].mean(axis=0) for half in (first, ~first)]
             for first in splits
         ]
-        return scores.mean(axis=0), lower, upper, replicates, np.array(halves or [unknown[[0, 0]]])
+        in_halves = np.array(halves) if halves else unknown[[[0, 0]]]
+        return scores.mean(axis=0), lower, upper, replicates, in_halves
 
     parts, found = batches(n, _VALUES_AT_ONCE // (n * (count**2 // 2 + len(models)))), []
     for one in resampling.map(evaluate, parts):

@@ -137,9 +137,9 @@ def _why_untested(
     if np.isnan(rho).all():
         return "the controls leave nothing to correlate"
     if not resamples:
-        return "resampling was turned off (--resamples 0)"
+        return "resampling was turned off"
     if 1 / (resamples + 1) >= alpha:
-        return f"{resamples:,} resamples are too few for any test to pass (raise --resamples)"
+        return f"{resamples:,} resamples are too few for any test to pass"
     # Flipping no cluster or every cluster repeats the data, which puts a floor under p.
     if np.isnan(p).all() or 2.0 ** (1 - len(np.unique(target.clusters.labels[used]))) >= alpha:
         return f"the {item}s that have all controls lie in too few {group}s"

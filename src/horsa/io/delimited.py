@@ -56,8 +56,8 @@ def open_delimited(file: File, expected: Collection[str] | None, hints: Hints) -
     else:  # one column, in which a comma is text
         separator, rows = "\t", [_split(line, "\t") for line in lines]
         filled = [number for number, line in enumerate(lines) if line.strip()]
-        named = [number for number in filled if known_names(rows[number], known)]
-        index = (filled if file.suffix == ".txt" else named or filled)[0]
+        headed = [number for number in filled if known_names(rows[number], known)]
+        index = (filled if file.suffix == ".txt" else headed or filled)[0]
         index, header = (index - 1, ["1"]) if expected is None else (index, rows[index])
     sample = [row for row in rows[index + 1 :] if any(row)]
     if _has_row_names(header, sample, separator, quoted=lines[index].startswith('"')):

@@ -243,4 +243,4 @@ def _draw_panel(ax: Axes, panel: pictures.Panel) -> None:
     if len(panel.series) + bool(panel.band) > 1:
         # Given as a list, a label that begins with an underscore is not left out.
         named = [*ax.patches, *ax.lines[panel.has_zero :]]
-        ax.legend(named, [one.get_label() for one in named], frameon=False, fontsize="small")
+        ax.legend(named, [str(one.get_label()) for one in named], frameon=False, fontsize="small")

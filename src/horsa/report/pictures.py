@@ -1,7 +1,7 @@
 """Figures as data: panels of lines and points, which `figures.py` draws and the page shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from numpy.typing import ArrayLike
 
@@ -14,6 +14,7 @@ class Series:
     #: The ends of each value's interval.
     low: ArrayLike | None = None
     high: ArrayLike | None = None
+    _: KW_ONLY
     #: Whether a line joins the points.
     joined: bool = True
     #: A baseline is drawn in grey.

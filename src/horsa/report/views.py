@@ -75,7 +75,9 @@ class Report(ABC):
     def terminal_table(self) -> RenderableType | None:
         """Return the main table, for `--verbose`."""
         for shown in self.tables()[:1]:
-            table = Table(*map(terminal_text, shown.columns), box=None, pad_edge=False)
+            table = Table(box=None, pad_edge=False)
+            for column in shown.columns:
+                table.add_column(terminal_text(column))
             for row in shown.rows:
                 table.add_row(*map(terminal_text, row))
             return table

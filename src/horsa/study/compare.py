@@ -117,7 +117,8 @@ def pool_results(
         corpora = _corpora(results, designs, join_times=join_times)
         evidence, baselines = _gather(corpora, results)
     tables = synthesize(evidence, equivalence, baselines)
-    sizes = _gains(corpora, tables["findings"], {None: evidence, **baselines})
+    runs: dict[str | None, Evidence] = {None: evidence}
+    sizes = _gains(corpora, tables["findings"], runs | baselines)
     tables["gains"] = typed("gains", sizes)
     used = tables["effects"][["corpus", "measure", "target"]].drop_duplicates().to_numpy()
     about = {name: result.provenance for name, result in results.items()}

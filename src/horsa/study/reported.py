@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from horsa.encoders.options import Model
 from horsa.errors import InputError
@@ -18,7 +18,7 @@ from horsa.study.study_file import Study, recorded_study
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reported(Record):
-    REPORT: ClassVar[Callable[[Any], Report]]
+    REPORT: ClassVar[Callable[..., Report]]
 
     def report(self) -> Report:
         return type(self).REPORT(self)

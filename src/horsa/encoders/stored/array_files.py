@@ -52,7 +52,7 @@ def _from_hdf5(item: Any, allowance: Allowance) -> Any:
 
     if "MATLAB_sparse" in item.attrs:  # its number of rows; the values are stored by column
         allowance.take(sum(part.nbytes for part in item.values()))
-        values, rows, starts = (item[k][()] if k in item else [] for k in ("data", "ir", "jc"))
+        values, rows, starts = (item[k][()] if k in item else () for k in ("data", "ir", "jc"))
         shape = int(item.attrs["MATLAB_sparse"]), len(starts) - 1
         return _checked_sparse(sparse.csc_array((values, rows, starts), shape, dtype=float))
     if isinstance(item, h5py.Group):

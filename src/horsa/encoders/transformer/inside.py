@@ -110,6 +110,7 @@ class LastAttention:
         calls: list[tuple[Any, Any]] = []
 
         def scores() -> Iterable[Any]:
+            assert self._module is not None
             args, kwargs = calls[-1]
             with _Scores(n_windows=len(args[0] if args else kwargs["hidden_states"])) as seen:
                 self._module(*args, **kwargs)

@@ -107,7 +107,8 @@ def contrast(
         with open_work(settings.machine, client, progress or silent) as work:
             scores, baselines = scoring.tables(work)
         words = design.words.merge(scores, "left", "word_id")
-        variables, slopes = scoring.columns.rename(columns={"readout": "family"}), {}
+        variables = scoring.columns.rename(columns={"readout": "family"})
+        slopes: dict[str, float] = {}
         if has_fillers:
             predicted, slopes = _predictions(words, readings, measures[0], items, variables)
             words = words.assign(
@@ -196,7 +197,7 @@ def _tables(
                 continue
             baselines = _baselines(seeds, names, weights)
             tests = {}
-            for kind, effects in {None: found.effects, **baselines}.items():
+            for kind, effects in [(None, found.effects), *baselines.items()]:
                 estimates = (
                     with_readers(effects, rows, weights)
                     if family == READING

@@ -230,7 +230,7 @@ class Opener:
 
 def _count(held: StoredArrays) -> tuple[int, bool]:
     """Return the number of items in unlabelled arrays, and whether their shape proves it."""
-    shape = next(iter(held.arrays.values()), np.empty(0)).shape or (0,)
+    shape = [*next(iter(held.arrays.values()), np.empty(0)).shape] or [0]
     if len(shape) == 1:
         n = math.ceil(math.sqrt(2 * shape[0]))
         return (n if math.comb(n, 2) == shape[0] else shape[0]), False

@@ -353,7 +353,8 @@ class EvaluationReport(Report):
     def references(self) -> list[str]:
         about, methods = self.about, self.methods()
         own = [reference for name, reference in _REFERENCES.items() if name in methods]
-        return cited(methods, about.corpus and about.corpus.citation, [*about.models.values()], own)
+        corpus = about.corpus.citation if about.corpus else None
+        return cited(methods, corpus, [*about.models.values()], own)
 
 
 _ENDS = ["score", "ci_low", "ci_high"]
