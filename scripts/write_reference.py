@@ -1,7 +1,7 @@
 """Write docs/python.md from the docstrings, and docs/settings.md from the declared settings."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,22 @@ from docstring_parser import Docstring, DocstringStyle, parse
 
 import horsa
 from horsa.options import Setting
-from horsa.settings import GROUPS, SETTINGS
+from horsa.settings import CONTRAST, EVALUATE, GROUPS, RUN, SCORE, Question
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py. Change the source, and run that. -->"
 
 TOPICS = {
-    "Running a study": ("run", "run_corpora", "compare", "load", "Model"),
+    "Running a study": (
+        "run",
+        "score",
+        "contrast",
+        "evaluate",
+        "run_corpora",
+        "compare",
+        "load",
+        "Model",
+    ),
     "Results": ("Result", "Comparison"),
     "Single stages": ("read_corpus", "Corpus", "encode", "rdm", "agreement", "rsm"),
     "Figures": tuple(f"plot.{name}" for name in horsa.plot.__all__),
@@ -23,6 +32,7 @@ TOPICS = {
     "Plug-ins": ("Feature", "Encoder", "Format"),
     "Errors and notices": ("InputError", "HorsaWarning"),
 }
+COMMANDS = {"run": RUN, "score": SCORE, "contrast": CONTRAST, "evaluate": EVALUATE}
 METHODS = {
     "Result": ("verdict", "analyze", "disagreements", "to_long", "save"),
     "Comparison": ("verdict", "save", "load"),
@@ -32,7 +42,7 @@ METHODS = {
 }
 GROUP_TITLES = {
     "reading": "[Reading a corpus](corpora.md)",
-    "items": "[Items](words.md)",
+    "items": "[Items](reading-times.md#words-in-context)",
     "encoding": "[Models](models.md)",
     "geometry": "[Distances and agreement](method.md)",
     "features": "[Features](features.md)",
@@ -74,7 +84,8 @@ def entry(name: str, level: str) -> Iterator[str]:
         first = "attribute" if doc.params[0].args[0] == "attribute" else "parameter"
         yield "\n".join([f"| {first} | type | meaning |", "| --- | --- | --- |", *rows])
     if settings := [f"`{one.arg_name}`" for one in doc.params if one.args[0] == "other_param"]:
-        taken = "all" if len(settings) == len(SETTINGS) else ", ".join(settings)
+        is_command = len(settings) in (len(one.declared()) for one in COMMANDS.values())
+        taken = "those of its command" if is_command else ", ".join(settings)
         yield f"**[Settings](settings.md)**: {taken}."
     for one in [*doc.many_returns, *doc.raises]:
         label = one.args[0].capitalize()
@@ -107,14 +118,28 @@ def setting_row(setting: Setting) -> str:
 def settings_page() -> Iterator[str]:
     yield "# Settings"
     yield (
-        "Each setting has a flag, and one name in Python and in a "
+        "These are the settings of `horsa run`, and then of the other commands. Each has a flag, and one name in Python and in a "
         "[study file](reference.md#study-files). A list's flag can be repeated, or take commas. "
         "A flag that begins with `--no-` sets its setting to false."
     )
     for name, group in GROUPS.items():
         yield f"## {GROUP_TITLES[name]}"
-        head = ["| setting | flag | default | meaning |", "| --- | --- | --- | --- |"]
-        yield "\n".join([*head, *map(setting_row, group.declared())])
+        yield settings_table(group.declared())
+    for name, question in COMMANDS.items():
+        yield from () if question is RUN else other_command(name, question)
+
+
+def settings_table(settings: Iterable[Setting]) -> str:
+    head = ["| setting | flag | default | meaning |", "| --- | --- | --- | --- |"]
+    return "\n".join([*head, *map(setting_row, settings)])
+
+
+def other_command(name: str, question: Question) -> Iterator[str]:
+    own, taken = question.declared(), {one.name for one in question.declared()}
+    lacking = ", ".join(f"`{one.name}`" for one in RUN.declared() if one.name not in taken)
+    yield f"## horsa {name}"
+    yield settings_table(one for one in own if one not in RUN.declared())
+    yield f"It also takes those above, except {lacking}."
 
 
 def pages() -> dict[str, str]:

@@ -20,6 +20,9 @@ FUNCTIONS = {
     "encode": "corpus model * label progress",
     "from_rsatoolbox": "rdms * descriptor sentence_ids",
     "load": "folder *",
+    "score": "corpus models * out progress readouts unit",
+    "contrast": "corpus models * out progress contrasts critical readouts",
+    "evaluate": "subjects models * corpus out progress by covariates distance comparison",
     "rdm": "x distance * normalize lengths",
     "read_corpus": "source *",
     "rsm": "layers comparison * distance normalize threads sample seed",
@@ -47,8 +50,11 @@ FLAGS = {
         --seed --anova-ungrouped --covariates --exclude-readers --exclude-sentences
         --threads --scheduler --no-cache --no-start-token --unit --context --spillover
         --word-boundary --equivalence --verbose --join-times --odd-readings --regions
-        --frequency-columns
+        --frequency-columns --predictor --stimuli --separator --accept
     """,
+    "score": "--json --quiet --model --out --readout --layers --unit --context --word-boundary",
+    "contrast": "--json --quiet --verbose --model --out --contrast --critical --readout --stimuli",
+    "evaluate": "--json --quiet --verbose --subjects --model --out --by --covariates --distance",
     "inspect": """
         --json --quiet --format --column --where --measure --skipped --empty-cells
         --first-pass --language --encoding --decimal --first-sentences --odd-readings --regions
@@ -65,7 +71,7 @@ SETTINGS = """
     yngve_punctuation surprisal targets controls categorical resamples seed
     anova_ungrouped covariates exclude_readers exclude_sentences threads scheduler cache
     unit context spillover word_boundary equivalence
-    start_token odd_readings regions frequency_columns
+    start_token odd_readings regions frequency_columns predictors stimuli separator accept
 """
 
 

@@ -108,7 +108,7 @@ def read_rows(layout: Layout, chosen: Sequence[Candidate], source: CorpusFiles) 
     frame = _together(parts)
     if count := source.counts["uneven rows filtered out"]:
         notify(f"Rows with too few or too many cells, which --where left out: {count:,}.")
-    if count := source.counts["question rows"]:
+    if count := source.counts.get("question rows", 0):
         notify(f"Rows of questions, instructions or comments were left out: {count:,}.")
     usual = {name: frame.pop(f" {name}").array for name in nominees}
     if layout.is_own and layout.load is None:
