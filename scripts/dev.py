@@ -178,9 +178,29 @@ def wheel(arguments: list[str]) -> None:
             pip(environment, "--constraint", CONSTRAINTS.name, sources[kind])
             os.environ["HORSA_CACHE"] = str(environment / "cache")
             out = environment / "out"
-            call(program("horsa", environment), "demo", "--quiet", "--out", out, cwd=folder)
-            call(program("horsa", environment), "report", "--quiet", out, cwd=folder)
-            print(f"Installed from {sources[kind]}, the demo runs.", flush=True)
+            words, model = out / "garden-paths" / "study.toml", "G=distilbert/distilgpt2"
+            sentences, arrays = ROOT / "src/horsa/corpus/data/garden-paths.csv", folder / "x.npy"
+            code = "import sys, numpy; numpy.save(sys.argv[1], numpy.random.rand(5, 48, 9))"
+            call(program("python", environment), "-c", code, arrays)
+            for command in (
+                ["demo", "--out", out],
+                ["report", out],
+                ["run", out / "study.toml", "--out", f"{out}-run"],
+                ["score", sentences, "--model", model, "--out", f"{out}.csv"],
+                ["contrast", words, "--out", f"{out}-contrast"],
+                [
+                    "evaluate",
+                    sentences,
+                    "--subjects",
+                    arrays,
+                    "--model",
+                    model,
+                    "--out",
+                    f"{out}-4",
+                ],
+            ):
+                call(program("horsa", environment), *command, "--quiet", cwd=folder)
+            print(f"Installed from {sources[kind]}, every command runs.", flush=True)
 
 
 COMMANDS = {

@@ -118,7 +118,8 @@ def setting_row(setting: Setting) -> str:
 def settings_page() -> Iterator[str]:
     yield "# Settings"
     yield (
-        "These are the settings of `horsa run`, and then of the other commands. Each has a flag, and one name in Python and in a "
+        "These are the settings of `horsa run`, and then of the other commands. "
+        "Each has a flag, and one name in Python and in a "
         "[study file](reference.md#study-files). A list's flag can be repeated, or take commas. "
         "A flag that begins with `--no-` sets its setting to false."
     )

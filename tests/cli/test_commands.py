@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 
@@ -28,15 +27,14 @@ RUN = ["run", "words.csv", "--model", "A=my-vectors.npy", "--out", "out", *QUICK
 
 
 @pytest.mark.slow
-def test_the_demo_shows_both_units_and_its_next_command_works(capsys, folder):
+def test_the_demo_finds_an_effect_and_bounds_another_without_a_warning(capsys, folder):
     assert main(["demo"]) == 0
-    out = capsys.readouterr().out
-    words = horsa.load("horsa-demo/words").manifest["analysis"]["n_items"]
-    for part in ("80 sentences, 2 readers", f"{words:,} words, 2 readers", "CC BY-SA 4.0"):
+    out, err = capsys.readouterr()
+    for part in ("An effect holds in G's surprisal", "words, 2 readers", "ruled out", "CC BY-SA"):
         assert part in " ".join(out.split())
-    assert main(shlex.split(out.splitlines()[-1])[1:]) == 0
-    assert horsa.load("horsa-demo/length-free").manifest["settings"]["normalize"] == "length"
-    tables = "sentences readings agreement correlations rsm anova gains baselines ceilings table1"
+    assert "note:" not in err
+    assert set(horsa.load("horsa-demo/garden-paths").findings["status"]) == {"holds"}
+    tables = "sentences readings agreement correlations rsm anova gains words ceilings table1"
     expected = {f"{name}.csv" for name in tables.split()} | {"report.html", "study.toml", "figures"}
     assert expected <= {path.name for path in (folder / "horsa-demo").iterdir()}
     written = pd.read_csv("horsa-demo/correlations.csv")

@@ -107,7 +107,7 @@ _MODEL = {
 
 COMMANDS = {
     "demo": Command(
-        "Run the analysis on a small sample of real reading data.",
+        "Find a garden-path effect in a small model, and test it on real reading times.",
         {
             "--verbose": _VERBOSE,
             "--out": {
@@ -224,7 +224,7 @@ def make_parser() -> argparse.ArgumentParser:
     }
     parser = argparse.ArgumentParser(
         prog="horsa",
-        description="On which sentences do layers disagree, and are those hard to read?",
+        description="Relate language models to reading times, experiments and groups of subjects.",
         epilog=_EXAMPLES,
         **style,
     )

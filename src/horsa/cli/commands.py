@@ -1,7 +1,6 @@
 """What each command does. The table in `arguments.py` names these functions."""
 
 import os
-import shlex
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -21,9 +20,8 @@ from horsa.cli.terminal import showing_progress
 from horsa.corpus.loading import inspect_corpus
 from horsa.corpus.locating import CREDIT, demo_path
 from horsa.encoders.options import parse_model
-from horsa.errors import InputError, notify
+from horsa.errors import InputError, notify, quietly
 from horsa.io.streams import File
-from horsa.report.run import RunReport
 from horsa.report.terminal import print_brief, print_in_full
 from horsa.report.text import terminal_text
 from horsa.report.views import Report
@@ -37,6 +35,15 @@ from horsa.study.study_file import Corpora, Study, resolve, resolve_study
 
 # It is causal, so it gives surprisal too, and has not seen the words after a word.
 _DEMO_MODEL = "distilbert/distilgpt2"
+_DEMO_DESIGN: dict[str, Any] = {
+    "contrasts": {"Garden path": ("no_comma", "comma")},
+    "readouts": ["surprisal", "lens"],
+}
+_DEMO_SETTINGS: dict[str, Any] = {
+    "unit": "word",
+    "targets": "total_fixation",
+    "features": "log_frequency",
+}
 
 
 def run(arguments: Namespace, out: Console, err: Console) -> None:
@@ -161,29 +168,24 @@ def _show(report: Report, folder: Path, arguments: Namespace, out: Console) -> N
 
 
 def demo(arguments: Namespace, out: Console, err: Console) -> None:
-    folder, models = Path(arguments.out), {"M": _DEMO_MODEL}
-    studies: dict[Path, dict[str, Any]] = {
-        folder: {"baselines": ("untrained",)},
-        folder / "words": {"unit": "word", "layers": "2,4,6", "features": "log_frequency"},
-    }
-    sentences, words = (
-        _run_study(Study(demo_path(), models, options, place), arguments, err)
-        for place, options in studies.items()
-    )
+    folder, models = Path(arguments.out), {"G": _DEMO_MODEL}
+    paths = folder / "garden-paths"
+    # The results keep the notices, which concern data that the user did not choose.
+    with showing_progress(err, quiet=arguments.quiet) as progress, quietly():
+        reading = horsa.run(demo_path(), models, out=folder, progress=progress, **_DEMO_SETTINGS)
+        sentences = demo_path().with_name("garden-paths.csv")
+        effect = horsa.contrast(sentences, models, out=paths, progress=progress, **_DEMO_DESIGN)
     if arguments.json:
-        of_words = RunReport(words).as_json(folder / "words")
-        print_json(RunReport(sentences).as_json(folder) | {"words": of_words})
+        print_json(reading.report().as_json(folder) | {"contrast": effect.report().as_json(paths)})
         return
-    for title, result, place in zip(
-        ("Sentences", "Words"), (sentences, words), studies, strict=True
+    for question, result, place in (
+        ("Is a model misled by “While the cook was stirring the soup boiled over”?", effect, paths),
+        ("Are words on which its layers disagree read more slowly?", reading, folder),
     ):
-        out.print(terminal_text(title, "bold underline"))
-        _show(RunReport(result), place, arguments, out)
+        out.print(terminal_text(question, "bold underline"))
+        _show(result.report(), place, arguments, out)
         out.print()
-    out.print(terminal_text(f"This demo is tiny, and cannot settle anything. {CREDIT}"))
-    again = ["horsa", "run", f"{folder}/study.toml", "--normalize", "length", "--out"]
-    out.print(terminal_text("Next, the same study with sentence length taken out of the layers:"))
-    out.print(terminal_text(f"  {shlex.join([*again, f'{folder}/length-free'])}"), soft_wrap=True)
+    out.print(terminal_text(CREDIT))
 
 
 def inspect(arguments: Namespace, out: Console, err: Console) -> None:

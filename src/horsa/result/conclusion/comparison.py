@@ -91,7 +91,7 @@ def conclude_comparison(comparison: ComparisonRecord) -> Conclusion:
         answer = say(ANSWER, text, first_screen=True)
         return Conclusion(statements=(answer, *_setting(comparison), *_not_pooled(comparison)))
     found = _findings_of(comparison, tested)
-    lead = max(found, key=lambda one: (one.standing, abs(one.link.rho)))
+    lead = max(found, key=lambda one: (one.standing, abs(one.link.rho) * one.passes))
     statements = (
         *_setting(comparison),
         *_baselines(comparison, lead, first_screen=True),

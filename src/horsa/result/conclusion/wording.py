@@ -54,14 +54,14 @@ def signed_size(value: float, like: float | None = None) -> str:
 
 
 def signed_ends(low: float, high: float) -> tuple[str, str]:
-    """Write an interval's ends, with more digits where it would wrongly seem to reach zero.
+    """Write an interval's ends, with more digits where two would hide its side of zero.
 
     >>> signed_ends(-0.25, -0.0021), signed_ends(-0.25, 0.0021)
-    (('−0.25', '−0.002'), ('−0.25', '+0.00'))
+    (('−0.25', '−0.002'), ('−0.25', '+0.002'))
     """
 
     def end(value: float) -> str:
-        if low * high > 0 and round(value, 2) == 0:
+        if (low * high > 0 or abs(value) >= 0.0005) and round(value, 2) == 0:
             return f"{value:+.1g}".replace("-", "−")
         return signed(value)
 

@@ -170,7 +170,9 @@ class ContrastReport(Report):
         )
         return Conclusion(
             statements=(
-                say(ANSWER, f"{name}: {answer}", first_screen=True, **numbers),
+                say(
+                    ANSWER, f"{name}: {answer[0].lower()}{answer[1:]}", first_screen=True, **numbers
+                ),
                 *self._setting(name, rows),
                 *self._notes(name, rows, readers, lead),
             ),
@@ -254,6 +256,12 @@ class ContrastReport(Report):
             yield say(
                 BASELINES, text.replace(" -", " −"), first_screen=True, predicted=row["estimate"]
             )
+        for row in (row for row in rows if self._family(row) == "lens" and _passes(row)):
+            own = effects[effects["region"] == row["region"]].join(self.variables, on="variable")
+            own = own[(own["family"] == "lens") & (own["model"] == row["model"])]
+            layer = own["layer"][(own["p_maxstat"] < ALPHA) & (own["t"] * row["t"] > 0)].min()
+            text = f"In {row['model']}'s lens, the effect first appears at layer {layer}."
+            yield say(FINDINGS, text, first_screen=True, layer=layer)
         for row in (row for row in rows if row.get("status") == PROVISIONAL and row is not lead):
             text = f"{row['variable']} is provisional, since {row['reason']}."
             yield say(UNCLAIMED, text, first_screen=True)
