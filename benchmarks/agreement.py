@@ -19,6 +19,7 @@ from measuring import (
     cpu_seconds,
     describe_machine,
     make_layers,
+    measured,
     peak_gigabytes,
     seconds,
 )
@@ -58,12 +59,8 @@ def peers(layers: Layers, ours: Any) -> dict[str, tuple[float, float]]:
     times = {}
     for name, (make_rdm, tau) in tools.items():
         np.testing.assert_allclose(list(map(tau, a, b)), ours[:SAMPLED_ROWS], rtol=0, atol=1e-12)
-        counts = seconds(lambda tau=tau: list(map(tau, a, b))) / SAMPLED_ROWS * ROW_PAIRS
-        times[name] = (seconds(make_rdm, 2) * LAYERS, counts)
-        print(
-            f"{name}: RDMs {times[name][0]:.0f} s, counts {counts:.0f} s "
-            f"({counts / ROW_PAIRS * 1e6:.0f} µs a pair of rows)"
-        )
+        counts = cpu_seconds(lambda tau=tau: list(map(tau, a, b))) / SAMPLED_ROWS * ROW_PAIRS
+        times[name] = (cpu_seconds(make_rdm, 2) * LAYERS, counts)
     return times
 
 
@@ -72,7 +69,9 @@ def count_seconds(layers: Layers) -> float:
     for layer, vectors in enumerate(layers.values()):
         rank_rows(sampled_rows(vectors), ranking[layer])
     pairs = np.array(list(combinations(range(LAYERS), 2)))
-    return seconds(lambda: kendall.scores(ranking, slice(None), pairs)) / SAMPLED_ROWS * SENTENCES
+    return (
+        cpu_seconds(lambda: kendall.scores(ranking, slice(None), pairs)) / SAMPLED_ROWS * SENTENCES
+    )
 
 
 def ties(layers: Layers) -> None:
@@ -85,7 +84,7 @@ def ties(layers: Layers) -> None:
     rows[copies] = rng.choice(np.setdiff1d(rows, copies), len(copies))
     repeated = {name: vectors[rows] for name, vectors in layers.items()}
     ratio = seconds(lambda: horsa.agreement(repeated, threads=1)) / untied
-    print(f"3% duplicate sentences: {ratio:.2f}× the time without ties")
+    measured("3% duplicate sentences over none", ratio, "times")
 
     # Sentences of 4 to 20 words from a Zipf distribution, as in a novel.
     weights = 1 / np.arange(1, 5001)
@@ -107,37 +106,36 @@ def whole_rdms(layers: Layers, rdm_seconds: float) -> None:
     a, b = (squareform(horsa.rdm(layers[name])) for name in ("L11", "L12"))
     two = horsa.rsm({name: layers[name] for name in ("L11", "L12")})
     np.testing.assert_allclose(two.iloc[0, 1], compare(a, b, "tau-a"), rtol=0, atol=1e-12)
-    theirs = seconds(lambda: compare(a, b, "tau-a"), 2) * PAIRS + rdm_seconds
-    ours = seconds(lambda: horsa.rsm(layers, threads=1), 2)
-    print(f"RSM: {ours:.1f} s, {theirs / ours:.1f}× rsatoolbox ({theirs:.0f} s)")
+    theirs = cpu_seconds(lambda: compare(a, b, "tau-a"), 2) * PAIRS + rdm_seconds
+    ours = cpu_seconds(lambda: horsa.rsm(layers, threads=1), 2)
+    measured("the RSM by τ_A", ours, "s")
+    measured("the RSM: rsatoolbox over horsa", theirs / ours, "times")
 
 
 def limit(layers: Layers) -> None:
     x = layers["L1"].astype(np.float64)
     products = cpu_seconds(lambda: x @ x.T, 8) * LAYERS
     agreement = cpu_seconds(lambda: horsa.agreement(layers, threads=1), 2)
-    print(f"the float64 matrix products alone: {products:.2f} s")
+    measured("the float64 matrix products alone", products, "s")
     for name, spent in {
         "agreement": agreement,
         "the RSM by τ_A": cpu_seconds(lambda: horsa.rsm(layers, threads=1), 1),
     }.items():
-        print(f"{name}: {spent:.2f} s, {spent / products:.2f}× the products")
+        measured(f"{name} over those products", spent / products, "times")
 
 
 def against_peers(layers: Layers) -> None:
     before = peak_gigabytes()
     found = horsa.agreement(layers, threads=1)
     memory = peak_gigabytes() - before
-    ours = seconds(lambda: horsa.agreement(layers, threads=1))
+    ours = cpu_seconds(lambda: horsa.agreement(layers, threads=1))
     times = peers(layers, found["L11-L12"])
-    print(
-        f"agreement: {ours:.2f} s, {min(map(sum, times.values())) / ours:.1f}× the faster peer, "
-        f"in {memory:.2f} GB beyond the vectors"
-    )
-    count, theirs = count_seconds(layers), min(counts for _, counts in times.values())
-    print(
-        f"the count alone: {count / ROW_PAIRS * 1e6:.2f} µs a pair of rows, {theirs / count:.0f}×"
-    )
+    measured("agreement", ours, "s")
+    measured("agreement, beyond the vectors", memory, "GB")
+    count = count_seconds(layers)
+    for name, (rdms, counts) in times.items():
+        measured(f"agreement: {name} over horsa", (rdms + counts) / ours, "times")
+        measured(f"the count alone: {name} over horsa", counts / count, "times")
     whole_rdms(layers, times["rsatoolbox"][0])
 
 

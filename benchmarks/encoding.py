@@ -1,15 +1,14 @@
 """Time the encoder against the two loops that people write, and against bare matrix products.
 
     python benchmarks/encoding.py CORPUS [--model NAME] [--first N] [--bfloat16]
-    python benchmarks/encoding.py CORPUS --measure sentences passage worker --stories FOLDER
+    python benchmarks/encoding.py CORPUS --measure sentences worker
 
 Every contender goes from text to the mean vector of each layer, in float32 on the CPU, with its
 weights already loaded. The two loops are timed on a sample of the corpus's runs of 32 sentences,
 and scaled by the tokens that they would compute.
 
 `--measure` chooses other timings instead: GPT-2's vectors and surprisal for the corpus's
-`sentences`; the same for the words of a `passage`, the first of Natural Stories, beside minicons if
-that is installed; and a small model on a Dask `worker` beside a local run.
+`sentences`, and a small model on a Dask `worker` beside a local run.
 """
 
 import argparse
@@ -18,7 +17,7 @@ import time
 import numpy as np
 import torch
 import transformers
-from encoding_work import beside_minicons, on_a_worker, one_pass, product_rate
+from encoding_work import on_a_worker, one_pass, product_rate
 from scipy import stats
 
 from horsa.corpus.loading import read_corpus
@@ -149,9 +148,8 @@ def main():
         "--measure",
         nargs="+",
         default=["loops"],
-        choices=("loops", "sentences", "passage", "worker"),
+        choices=("loops", "sentences", "worker"),
     )
-    parser.add_argument("--stories", default="natural-stories", help="that corpus's folder")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     transformers.logging.set_verbosity_error()
@@ -165,8 +163,6 @@ def main():
             compare_precision(arguments, corpus, clock, layers, seconds)
     if "sentences" in arguments.measure:
         one_pass(corpus, "sentence", clock)
-    if "passage" in arguments.measure:
-        beside_minicons(arguments.stories, clock)
     if "worker" in arguments.measure:
         on_a_worker(corpus)
 

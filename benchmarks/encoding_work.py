@@ -1,7 +1,6 @@
 """The parts of `encoding.py` that time a causal model's one pass, and a Dask worker."""
 
 import time
-from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from horsa.runtime.work import Work
 
 CAUSAL = "openai-community/gpt2"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
-FIRST_STORY = 57  # sentences
 
 
 def product_rate(clock):
@@ -31,8 +29,8 @@ def product_rate(clock):
     return 2 * 2048**3 / min(seconds)
 
 
-def one_pass(corpus, unit, clock, *, vectors=True):
-    """Return the surprisal, and print how near its pass comes to the rate of bare products."""
+def one_pass(corpus, unit, clock):
+    """Print how near the pass for vectors and surprisal comes to the rate of bare products."""
     config = transformers.AutoConfig.from_pretrained(CAUSAL)
     width, depth = config.hidden_size, config.num_hidden_layers
     aside, operations, tokens, rates, passes = 0.0, 0, 0, [], []
@@ -56,54 +54,16 @@ def one_pass(corpus, unit, clock, *, vectors=True):
             aside += clock() - start
 
     items, options = corpus.items(unit), EncodingOptions(device="cpu")
-    model = open_model("G", CAUSAL, items, options, vectors=vectors)
+    model = open_model("G", CAUSAL, items, options)
     surprisal = model.ask("surprisal")
     work, start = Work(cache=False, runner=runner), clock()
-    bits = surprisal.compute(work)["surprisal"]
-    if vectors:
-        model.encode(work)
+    surprisal.compute(work)
+    model.encode(work)
     seconds, limit = clock() - start - aside, np.median(rates)
     print(
-        f"{CAUSAL}, {len(items):,} {unit}s, {'vectors and ' * vectors}surprisal, {tokens:,} "
+        f"{CAUSAL}, {len(items):,} {unit}s, vectors and surprisal, {tokens:,} "
         f"tokens in {len(passes)} pass: {seconds:.1f} s, {operations / seconds / limit:.0%} of "
         f"the {limit / 1e9:.0f} GFLOP/s of a 2,048 × 2,048 product"
-    )
-    return bits, seconds
-
-
-def beside_minicons(stories, clock):
-    """minicons has no windows, so it is given the ones that horsa reads."""
-    story = horsa.read_corpus(stories, first_sentences=FIRST_STORY)
-    _, both = one_pass(story, "word", clock)
-    if find_spec("minicons") is None:
-        print("minicons is not installed")
-        return
-    from minicons import cwe, scorer
-
-    bits, alone = one_pass(story, "word", clock, vectors=False)
-    peer = scorer.IncrementalLMScorer(CAUSAL, "cpu")
-    ids = peer.tokenizer.encode(" ".join(story.items("word").words["word"]), verbose=False)
-    room = peer.model.config.n_positions - 1
-    starts = range(0, max(0, len(ids) - room) + room // 2, room // 2)
-    texts = [peer.tokenizer.decode(ids[first : first + room]) for first in starts]
-    options = {"surprisal": True, "base_two": True, "bos_token": True, "bow_correction": True}
-    peer.token_score(["To warm up."], **options)
-    start = clock()
-    scores = [peer.token_score([text], **options)[0] for text in texts]
-    scoring = clock() - start
-    peer = cwe.CWE(CAUSAL, "cpu")
-    start = clock()
-    for text in texts:
-        peer.encode_text([text], layer="all")
-    encoding = clock() - start
-    # The first word is left out: only horsa conditions it on having no space before it.
-    tokens, theirs = zip(*scores[0][1:], strict=True)
-    by_word = np.bincount(np.cumsum([token[0] == "Ġ" for token in tokens]), theirs)[1:-1]
-    print(
-        f"minicons, surprisal: {scoring:.1f} s; horsa is {scoring / alone:.2f}× as fast, and "
-        f"differs by at most {np.abs(by_word - bits[1 : len(by_word) + 1]).max():.1e} bits\n"
-        f"minicons, surprisal and then states: {scoring + encoding:.1f} s; horsa is "
-        f"{(scoring + encoding) / both:.2f}× as fast"
     )
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import measured
 
 from horsa.corpus.loading import read_corpus
 from horsa.encoders.stored.table_files import read_table_file
@@ -117,7 +118,6 @@ def as_vectors(folder: Path) -> object:
 
 
 def compare_wide(fresh: ProcessPoolExecutor) -> None:
-    print("input                          pandas s  horsa s  ratio")
     for make, readers in ((wide_files, [read_corpus]), (wide_table, [read_corpus, as_vectors])):
         with tempfile.TemporaryDirectory() as folder:
             make(Path(folder))
@@ -127,7 +127,7 @@ def compare_wide(fresh: ProcessPoolExecutor) -> None:
             )
         for read, own in zip(readers, times, strict=True):
             name = f"{make.__name__}, {read.__name__}"
-            print(f"{name:29} {peer:>9.2f} {own:>8.2f} {own / peer:>5.1f}×", flush=True)
+            measured(f"{name}, over pandas", own / peer, "times")
 
 
 def write(make: Callable[[int], pd.DataFrame], rows: int, path: Path) -> None:
@@ -154,7 +154,6 @@ def main() -> None:
         ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh,
     ):
         compare_wide(fresh)
-        print("table                    rows  pandas s  horsa s  ratio  µs/row    GB")
         path = Path(folder, "corpus.csv")
         for make, rows in cases:
             fresh.submit(write, make, rows, path).result()
@@ -162,11 +161,8 @@ def main() -> None:
                 min(fresh.submit(measure, read, path).result() for _ in range(REPEATS))
                 for read in (pd.read_csv, read_corpus)
             )
-            print(
-                f"{make.__name__:18} {rows:>10,} {peer:>9.2f} {own:>8.2f} {own / peer:>5.1f}× "
-                f"{own / rows * 1e6:>7.2f} {memory:>5.2f}",
-                flush=True,
-            )
+            measured(f"{make.__name__}, {rows:,} rows, over pandas", own / peer, "times")
+            measured(f"{make.__name__}, {rows:,} rows", memory, "GB")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Give result folders. Each is cut into corpora, which keep their agreement, texts and controls. Their
 reading times are built from simulated word times.
-Run it from the repository's root: python -m benchmarks.pooling RESULT [RESULT ...]
+python benchmarks/pooling.py RESULT [RESULT ...]
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import record
 from scipy import signal
 from threadpoolctl import threadpool_limits
 from wordfreq import zipf_frequency
@@ -179,12 +180,10 @@ def main() -> None:
     for folder in options.results:
         inputs = horsa.load(folder).inputs()
         title = f"{len(inputs.items.table):,} {inputs.items.unit}s, {len(inputs.pairs)} pairs"
-        for number, (name, scenario) in enumerate(SCENARIOS.items()):
+        for name, scenario in SCENARIOS.items():
             with threadpool_limits(1):
                 found = rates(inputs, scenario, options.studies)
-            if not number:
-                print(f"\n| {title} | {' | '.join(found.index)} |\n|{' --- |' * (len(found) + 1)}")
-            print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in found)} |", flush=True)
+            record({"corpora": title, "scenario": name}, studies=options.studies, **found)
 
 
 if __name__ == "__main__":

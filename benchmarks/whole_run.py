@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from measuring import SENTENCES, describe_machine, make_layers, own_gigabytes
+from measuring import SENTENCES, describe_machine, make_layers, measured, own_gigabytes
 
 import horsa
 
@@ -33,9 +33,7 @@ _WITHOUT_FOLDS = f"import horsa.rsa.agreement as module; module.FOLDS = 0; {_HOR
 class Run:
     out: Path
     seconds: float
-    cpu_seconds: float
-    #: The peak of resident memory, and of its part that is not mapped from files.
-    gigabytes: float
+    #: The peak of the resident memory that is not mapped from files.
     own_gigabytes: float
 
     @property
@@ -43,20 +41,17 @@ class Run:
         stages = json.loads((self.out / "manifest.json").read_text())["timings"]
         return stages | {"imports, reading, checks and report": self.seconds - sum(stages.values())}
 
-    def show(self) -> None:
-        for stage, spent in self.stages.items():
-            print(f"  {stage}: {spent:.1f} s ({spent / self.seconds:.0%})")
-        print(
-            f"{self.seconds:.0f} s ({self.cpu_seconds:.0f} s of CPU); {self.gigabytes:.1f} GB at "
-            f"the peak, {self.own_gigabytes:.1f} GB without mapped files"
-        )
+    def show(self, title: str) -> None:
+        for stage, spent in (self.stages | {"all": self.seconds}).items():
+            measured(f"{title}: {stage}", spent, "s")
+        measured(f"{title}: memory beyond mapped files", self.own_gigabytes, "GB")
 
 
 def run(folder: Path, *arguments: str, program: str = _HORSA) -> Run:
     out = Path(tempfile.mkdtemp(dir=folder))
     command = [sys.executable, "-c", program, "run", *arguments]
     environment = os.environ | {"HORSA_CACHE": str(folder / "cache")}
-    before, whole, own = os.times(), 0.0, 0.0
+    before, own = time.perf_counter(), 0.0
     with (
         (folder / "log.txt").open("w") as log,
         subprocess.Popen(
@@ -66,31 +61,28 @@ def run(folder: Path, *arguments: str, program: str = _HORSA) -> Run:
         process = psutil.Process(child.pid)
         while child.poll() is None:
             with suppress(psutil.Error):
-                whole = max(whole, process.memory_info().rss / 1e9)
                 own = max(own, own_gigabytes(process))
             time.sleep(0.02)
     if child.returncode:
         sys.exit((folder / "log.txt").read_text())
-    _, _, user, system, seconds = np.subtract(os.times(), before)
-    return Run(out, seconds, user + system, whole, own)
+    return Run(out, time.perf_counter() - before, own)
 
 
 def first(folder: Path, corpus: str, model: str, *flags: str) -> Run:
     found = run(folder, corpus, "--model", f"B={model}", f"--first-sentences={SENTENCES}", *flags)
-    found.show()
-    print(f"not encoding: {1 - found.stages['encoding'] / found.seconds:.0%} of the time")
+    found.show(f"{Path(corpus).name}, {model}")
     return found
 
 
 def again(folder: Path, corpus: str, model: str, *flags: str) -> None:
     arguments = corpus, "--model", f"M={model}", *flags
     start = run(folder, *arguments)
-    start.show()
+    start.show(title := " ".join([f"{Path(corpus).name},", model, *flags]))
     same = run(folder, *arguments)
-    print(f"the same again: {same.seconds:.1f} s, {same.seconds / start.seconds:.0%} of that")
+    measured(f"{title}: the same again", same.seconds / start.seconds, "share")
     plain = run(folder, *arguments, program=_WITHOUT_FOLDS)
     added = sum(start.stages[name] - plain.stages[name] for name in ("agreement", "statistics"))
-    print(f"the folds of references add {added:.1f} s, {added / (start.seconds - added):.0%}")
+    measured(f"{title}: added by the folds of references", added / (start.seconds - added), "share")
 
 
 def sample(folder: Path, corpus: str, model: str, *flags: str) -> None:

@@ -10,11 +10,12 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import horsa
-from benchmarks.pooling import SAME_TEXTS, SOME_TEXTS, Scenario, rates
 from horsa.inference.dependence import Dependence
 from horsa.inference.meta_analysis import Evidence, synthesize
 from horsa.inference.pooling import Effects, common_effect, heterogeneity, holm, random_effects
+from tests.studies import benchmark
 
+SIMULATED = benchmark("pooling.py")
 METAFOR = """
 d <- read.csv(file("stdin"))
 for (own in split(d, d$predictor)) for (method in c("EE", "REML")) {
@@ -214,16 +215,16 @@ def inputs():
 @pytest.mark.parametrize(
     ("unit", "scenario", "shares_errors"),
     [
-        ("sentence", Scenario(), False),
-        ("sentence", Scenario(corpora=SAME_TEXTS), True),
-        ("sentence", Scenario(corpora=SOME_TEXTS), True),
-        ("word", Scenario(shares_types=False), False),
-        ("word", Scenario(), True),
-        ("word", Scenario(corpora=SAME_TEXTS), True),
+        ("sentence", SIMULATED.Scenario(), False),
+        ("sentence", SIMULATED.Scenario(corpora=SIMULATED.SAME_TEXTS), True),
+        ("sentence", SIMULATED.Scenario(corpora=SIMULATED.SOME_TEXTS), True),
+        ("word", SIMULATED.Scenario(shares_types=False), False),
+        ("word", SIMULATED.Scenario(), True),
+        ("word", SIMULATED.Scenario(corpora=SIMULATED.SAME_TEXTS), True),
     ],
 )
 def test_without_a_link_the_error_rates_are_as_stated(inputs, unit, scenario, shares_errors):
-    found = rates(inputs[unit], scenario, 400)
+    found = SIMULATED.rates(inputs[unit], scenario, 400)
     assert (found["taken as independent"] > 0.075) == shares_errors
     assert 0 < found["a link passes"] < 0.07
     assert 0.02 < found["transfer passes"] < 0.07
@@ -236,6 +237,6 @@ def test_without_a_link_the_error_rates_are_as_stated(inputs, unit, scenario, sh
 @pytest.mark.filterwarnings("ignore::horsa.HorsaWarning")
 @pytest.mark.parametrize(("unit", "link"), [("sentence", -0.12), ("word", -0.09)])
 def test_the_allowance_costs_independent_corpora_little_power(inputs, unit, link):
-    found = rates(inputs[unit], Scenario(shares_types=False, link=link), 200)
+    found = SIMULATED.rates(inputs[unit], SIMULATED.Scenario(shares_types=False, link=link), 200)
     assert 0.4 < found["taken as independent"] < 0.98
     assert found["a link passes"] > found["taken as independent"] - 0.1
