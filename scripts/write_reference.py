@@ -42,7 +42,7 @@ METHODS = {
 }
 GROUP_TITLES = {
     "reading": "[Reading a corpus](corpora.md)",
-    "items": "[Items](reading-times.md#words-in-context)",
+    "items": "[Items](words.md)",
     "encoding": "[Models](models.md)",
     "geometry": "[Distances and agreement](method.md)",
     "features": "[Features](features.md)",
