@@ -25,7 +25,7 @@ from horsa.corpus.words import word_type
 from horsa.inference.dependence import Dependence, dependence
 from horsa.inference.inputs import Inputs
 from horsa.inference.meta_analysis import Evidence, pool, transfer
-from horsa.inference.options import AnalysisOptions
+from horsa.inference.options import AGREEMENT, AnalysisOptions
 from horsa.inference.pooling import effects, holm
 from horsa.inference.ranked import ranked_sets
 from horsa.inference.targets import Target, make_targets
@@ -125,7 +125,7 @@ def simulated(inputs: Inputs, scenario: Scenario, studies: int, seed: int) -> Ev
         )
         pairs = corpus.predictors(corpus.agreement)
         table, own = effects(pairs, targets, text_keys(corpus), type_keys(corpus))
-        tables.append(table.assign(corpus=str(number), model="M", kind="pair"))
+        tables.append(table.assign(corpus=str(number), family=AGREEMENT, model="M", kind="pair"))
         errors.append(own)
     every = pd.concat(tables, ignore_index=True)
     return Evidence(every, dependence(errors))

@@ -16,17 +16,24 @@ from horsa.corpus.locating import demo_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(python|bash|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(r"^```(python|bash|toml|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def read(page):
     return page.read_text(encoding="utf-8")
 
 
+def without_numbers(text):
+    """A network's last digits differ between machines."""
+    return [line.strip() for line in re.sub(r"\d", "", text).splitlines()]
+
+
 @pytest.fixture
-def reading_csv(tmp_path, monkeypatch):
-    """An empty folder with the table that the tutorial describes."""
+def reading_csv(shared, rscript, tmp_path, monkeypatch):
+    """A folder with the table that the tutorial describes, and the open data."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
+    Path("data").symlink_to(shared / "data")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     demo = horsa.read_corpus(demo_path())
     words = demo.word_readings.merge(demo.sentences[["sentence_id", "document"]])
@@ -38,16 +45,19 @@ def reading_csv(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(read(p))], ids=lambda p: p.name
+    "page", [p for p in PAGES if re.search("```(python|bash)", read(p))], ids=lambda p: p.name
 )
 def test_examples_run(page, reading_csv):
-    names = {}
+    names, printed = {}, None
     for language, code in EXAMPLE.findall(read(page)):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "bash":
-            subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
-        else:
+            printed = subprocess.check_output(["bash", "-euo", "pipefail", "-c", code], text=True)
+        elif language == "text" and printed:
+            assert len(printed.splitlines()) <= 24
+            assert without_numbers(code)[0] == without_numbers(printed)[0]
+        elif language == "toml":
             Path("example.toml").write_text(code, encoding="utf-8")
             assert main(["run", "example.toml"]) == 0
 

@@ -18,7 +18,7 @@ from tests.corpus.samples import TEXTS, saved, word_table
 TABLE = word_table()
 SENTENCES = pd.DataFrame({"text": TEXTS.values(), "rating": range(5)})
 LOOKED_TWICE = (
-    pd.concat([TABLE, TABLE.query("position == 1")])
+    pd.concat([TABLE, TABLE.query("position <= 2")])
     .sort_index()
     .query("reader == 'r1'")[["sentence_id", "word"]]
 )

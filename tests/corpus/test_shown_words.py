@@ -195,9 +195,10 @@ def test_sentences_of_one_length_with_a_number_are_a_text(tmp_path):
     assert read_corpus(tmp_path / "t.txt").sentences["text"].tolist() == lines
 
 
-@pytest.mark.parametrize(("regions", "shown"), [(None, "man-made"), ("keep", "man- made")])
+@pytest.mark.parametrize(("regions", "shown"), [("split", "man-made"), (None, "man- made")])
 def test_a_row_that_ends_in_a_hyphen_is_read_with_the_next(regions, shown):
     texts = {n: f"Two- or three-part man- made lakes {n} dry up." for n in "abc"}
     corpus = read_corpus(word_table(texts=texts), regions=regions)
     assert corpus.sentences["text"][0] == f"Two- or three-part {shown} lakes a dry up."
     assert corpus.sentences["n_words"][0] == 9
+    assert any("end in a hyphen" in notice for notice in corpus.provenance["notices"])

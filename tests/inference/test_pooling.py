@@ -35,7 +35,9 @@ def effects(z, se=0.03, df=np.inf, target="time", ceiling=np.nan):
         {"corpus": [f"c{k}" for k in corpus], "predictor": [f"p{k}" for k in pair]}
     )
     table = table.assign(fisher_z=z.ravel(), se=np.broadcast_to(se, z.shape).ravel(), df=df)
-    table = table.assign(target=target, model="M", kind="pair", lag=0, n=100, lacks=None)
+    table = table.assign(
+        target=target, model="M", kind="pair", lag=0, n=100, lacks=None, family="agreement"
+    )
     table = table.assign(ceiling=np.broadcast_to(ceiling, len(z))[corpus])
     return table.assign(partial_rho=np.tanh(table["fisher_z"])).dropna(subset="fisher_z")
 

@@ -112,5 +112,5 @@ def test_a_models_own_citation_is_given():
 
 
 def test_every_choice_has_a_name_in_prose():
-    assert set(grid._COMPARISONS) == {*COMPARISONS, *RSM_COMPARISONS}
+    assert set(grid.COMPARISON_NAMES) == {*COMPARISONS, *RSM_COMPARISONS}
     assert set(methods._POOLINGS) == set(POOLINGS)

@@ -49,7 +49,7 @@ def p_values(output):
 
 
 def estimates(output):
-    return [float(value) for value in re.findall(r"^agreement\w* +(\S+)", output, re.MULTILINE)]
+    return [float(value) for value in re.findall(r"^predictor\w* +(\S+)", output, re.MULTILINE)]
 
 
 def test_a_planted_effect_is_found_at_its_lag_and_in_its_pair_only(lmer):
@@ -61,7 +61,7 @@ def test_a_planted_effect_is_found_at_its_lag_and_in_its_pair_only(lmer):
     assert estimates(output)[:3] == pytest.approx([0, -0.1, 0], abs=0.025)
     for group in ("reader", "item", "passage", "word_type", "word_type_lag1"):
         assert f"(1 | {group})" in output
-    assert "(0 + agreement_lag1 | reader)" in output
+    assert "(0 + predictor_lag1 | reader)" in output
     assert f"skipped (0 ms): {record.to_long()['skipped'].sum()} rows" in output
     assert "these data picked" in output.split("G2-G3")[0]
 
@@ -75,14 +75,16 @@ def test_by_default_the_mean_is_tested_and_a_null_is_not_found(lmer):
 def test_convergence_is_checked_and_shown(rscript, script):
     path = script(make_study(unit="sentence", passages=20, readers=8, **FEW_CONTROLS))
     output = rscript(path)[1]
-    assert len(re.findall("Convergence with(out)? agreement: (passed|the optimizer)", output)) == 2
+    assert (
+        len(re.findall("Convergence with(out)? the predictor: (passed|the optimizer)", output)) == 2
+    )
     assert "do not report" not in output
 
     # Stopping early by a wide tolerance looks like success to the optimizer. Only the check tells.
     text = path.read_text().replace("lmerControl(", "lmerControl(optCtrl = list(xtol_abs = 0.5), ")
     path.write_text(text.replace('c(sprintf("(1 | %s)", groups), slopes)', '"(1 | reader)"'))
     output = rscript(path)[1]
-    assert "Convergence with agreement: FAILED: Model failed to converge" in output
+    assert "Convergence with the predictor: FAILED: Model failed to converge" in output
     assert "do not report" in output
 
 
@@ -113,7 +115,7 @@ def test_any_reading_time_is_logged_without_skips_and_has_the_default_controls(r
 def test_sentences_are_tested_per_word_even_as_sums(lmer):
     record = make_study(unit="sentence", passages=20, readers=8, effect=-0.1, lag=0)
     output = lmer(record, "G1-G2", "total_fixation", "total_fixation_sum")
-    assert "(1 | reader) + (1 | item) + (1 | document) + (0 + agreement | reader)" in output
+    assert "(1 | reader) + (1 | item) + (1 | document) + (0 + predictor | reader)" in output
     assert max(p_values(output)) < 1e-3
     assert estimates(output) == pytest.approx([-0.1, -0.1], abs=0.025)
 
@@ -171,7 +173,7 @@ def test_r_reads_names_and_words_as_they_are(rscript, script, tmp_path):
     ("study", "arguments", "message"),
     [
         (WORD_SHAPES["unread words"], [], "no reading measure"),
-        (WORD_SHAPES["words without pair"], [], "no pair of layers"),
+        (WORD_SHAPES["words without pair"], [], "has no predictor"),
         ({}, ["G1-G9"], "no pair or measure G1-G9. It has G:mean, G1-G2"),
         ({"circular": ["G"]}, [], "circular"),
     ],

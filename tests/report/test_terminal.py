@@ -40,15 +40,15 @@ def test_every_result_fits_one_screen_and_starts_with_its_answer(shape):
 
 def test_a_comparisons_screen_has_its_finding_its_baseline_and_both_bounds():
     comparison = stored_comparison()
-    (row,) = comparison.findings.itertuples()
-    baseline = comparison.baselines.set_index("predictor")["rho"][row.predictor]
+    (row, _), baselines = comparison.findings.itertuples(), comparison.baselines
+    baseline = baselines.set_index(["target", "predictor"])["rho"][row.target, row.predictor]
 
     text = printed(ComparisonReport(comparison))
 
     assert len(text.splitlines()) <= 24
     assert f"{signed(row.ci_low)} to {signed(row.ci_high)}" in text
     assert f"baseline of {row.predictor} has {signed(baseline)}" in text
-    for bound in (row.bound, row.corrected_bound):
+    for bound in comparison.findings[["bound"]].max():
         assert f"{np.ceil(100 * bound) / 100:.2f}" in text
     assert "common effect" in printed(ComparisonReport(comparison), verbose=True)
 
@@ -112,11 +112,19 @@ def test_the_confound_is_that_of_the_pair_whose_correlation_is_given():
     shares = np.where(rows["predictor"] == plain["predictor"], 0.85, 0.05)
 
     text = " ".join(
-        printed(RunReport(replace(result, correlations=rows.assign(r2_length=shares)))).split()
+        printed(
+            RunReport(
+                replace(
+                    result,
+                    correlations=rows.assign(r2_length=shares),
+                    control_steps=result.control_steps[:0],
+                )
+            )
+        ).split()
     )
 
-    length = "sentence length explains 85% of that pair's agreement (5% of the median"
-    assert f"reaches {signed(plain['rho'])}, but {length}" in text
+    length = "sentence length explains 85% of that pair's agreement"
+    assert f"reaches {signed(plain['rho'])} ({plain['predictor']}); {length}" in text
 
 
 @pytest.mark.slow

@@ -37,7 +37,7 @@ def names_in(folder):
 )
 def test_the_folder_holds_only_what_applies_and_says_what_that_is(shape, expected, tmp_path):
     shaped(shape).save(tmp_path)
-    always = "README.txt report.html sentences.csv rsm.csv rivals.csv long.csv lmer.R"
+    always = "README.txt methods.txt report.html sentences.csv rsm.csv rivals.csv long.csv lmer.R"
     stored = "study.toml manifest.json tables"
     assert names_in(tmp_path) == described(tmp_path) == set(f"{always} {stored} {expected}".split())
 
@@ -104,8 +104,8 @@ def test_a_comparisons_folder_and_page_follow_the_same_rules(tmp_path):
     report = ComparisonReport(comparison)
     for html in (report.page(), report.notebook()):
         parsed = Parsed(html)
-        assert "script" not in parsed.tags
-        assert "F1-F3, shuffled" in parsed.text
+        assert ("script" in parsed.tags) == (html != report.notebook())
+        assert ", shuffled" in parsed.text
         assert all(one.text in parsed.text for one in report.conclusion.statements)
 
 

@@ -229,7 +229,7 @@ def test_a_baseline_stands_beside_the_link_whatever_it_shows():
     notes = " ".join(one.text for one in conclude_run(result).details(first_screen=True))
 
     value = signed(result.baselines["partial_rho"][0])
-    assert f"The untrained baseline, for comparison: {value}" in notes
+    assert f"The untrained baseline, for comparison: partial ρ {value}" in notes
     assert "--baseline" not in conclude_run(result).next_step
 
 

@@ -17,7 +17,7 @@ HOSTILE = {"s0": "é-1", "s1": "=1+1", "s2": "01", "s3": "1", "s4": "NA"}
 def result():
     table = word_table().replace({"sentence_id": HOSTILE, "word": {"dog": "</script><b>$x$"}})
     models = {"A": vectors(width=768), "B": vectors(width=1024, seed=1)}
-    return horsa.run(table, models, **QUICK | {"resamples": 20})
+    return horsa.run(table, models, accept="markup", **QUICK | {"resamples": 20})
 
 
 @pytest.fixture(scope="module")

@@ -95,7 +95,7 @@ def test_flags_are_spelt_as_keywords(flags, keywords):
 
 
 def test_the_flags_of_arguments_are_those_of_the_command():
-    assert set(ARGUMENTS) <= set(COMMANDS["run"].arguments)
+    assert set(ARGUMENTS) <= {*COMMANDS["run"].arguments, *COMMANDS["evaluate"].arguments}
 
 
 def test_python_users_are_told_keywords_and_shell_users_flags(tmp_path, capsys):

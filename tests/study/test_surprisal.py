@@ -9,6 +9,7 @@ from tokenizers import processors
 
 from horsa.errors import HorsaWarning, InputError
 from horsa.runtime.work import Work
+from horsa.study.readouts import Readouts
 from horsa.study.surprisal import Surprisal
 from tests.encoders.support import TEXTS, asked, bits, make_tokenizer, never, save_model
 from tests.features.helpers import make_corpus
@@ -22,7 +23,7 @@ def prepared(spec, texts=TEXTS, unit="sentence", **options):
 
 
 def computed(surprisal, **work):
-    return surprisal.column(Work(**{"cache": False, **work}))
+    return surprisal.column(Readouts(surprisal.items, {}, {}), Work(**{"cache": False, **work}))
 
 
 def bits_by_definition(spec, texts, start=()):

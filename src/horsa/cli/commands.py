@@ -85,11 +85,11 @@ def _name(path: Path) -> str:
 
 
 def _models(texts: list[str], flag: str = "--model") -> Mapping[str, str]:
-    models = {}
+    models, kind = {}, "models" if flag == "--model" else "sets"
     for text in texts:
         label, spec = parse_model(text)
         if label in models:
-            raise InputError(f"{flag} has the label {label} twice. Give each its own: A=..., B=...")
+            raise InputError(f"Two {kind} are labelled {label}. Give each its own: A=..., B=...")
         if spec == text and label != spec:
             notify(f"{spec} is labelled {label}; {flag} LABEL={spec} gives it another label.")
         models[label] = spec

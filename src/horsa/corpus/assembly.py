@@ -87,7 +87,15 @@ def from_word_rows(rows: NamedRows, layout: Layout, source: CorpusFiles) -> Corp
     passages = _of_sentences(frame, READ_TOGETHER, alignment, words, by_text=texts_are_passages)
     limit = source.options.first_sentences
     ids, words = ids[:limit], words[:limit]
-    hyphens = layout.splits_at_hyphens and not has_texts and source.options.regions != "keep"
+    regions = source.options.regions
+    hyphens = layout.splits_at_hyphens and not has_texts and regions != "keep"
+    if hyphens and layout.is_own and regions is None:  # the space may have been shown
+        hyphens, ends = False, (word for own in words for word in own[:-1] if word[1:][-1:] == "-")
+        if first := next(ends, None):
+            notify(
+                f"Rows that end in a hyphen, as {first!r} does, are read with a space after them. "
+                "If they are parts of one word, use --regions split."
+            )
     sentences = describe_sentences(ids, words, source, hyphens=hyphens)
     if documents is not None:
         sentences["document"] = documents[:limit]

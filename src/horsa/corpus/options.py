@@ -138,7 +138,8 @@ class ReadOptions(Options):
     )
     regions: str | None = option(
         None,
-        "Whether rows that hold several words are split. By default they are, unless rare.",
+        "Whether rows that hold several words are split. By default they are, unless rare. split "
+        "also reads a row that ends in a hyphen with the next.",
         choices=("split", "keep"),
     )
     language: str | None = option(

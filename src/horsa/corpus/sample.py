@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from horsa.data.items import ITEM
 from horsa.data.variables import LENGTH, ItemTable
 from horsa.errors import InputError, some_of
 from horsa.inference.sample import Grouping, Labels, Sample, lagged
@@ -27,7 +28,9 @@ def take_sample(
 ) -> Sample:
     """Leave out the `excluded` sentences, and the words that reading research leaves out."""
     lags = spillover_of(items.unit, spillover)
-    included = ~items.table.get("sentence_id", items.table[items.id]).isin(excluded).to_numpy()
+    included = (
+        ~items.table[items.id if items.unit == ITEM else "sentence_id"].isin(excluded).to_numpy()
+    )
     return (
         _of_words(items, included, lags) if items.unit == "word" else _of_sentences(items, included)
     )

@@ -277,8 +277,8 @@ def _check_common(designs: Mapping[str, Design], join_times: bool) -> None:
     if not _any_shared(targets):
         kinds = {target for own in targets.values() for target in own}
         remedy = "Run each corpus alone, or choose a column that they share with --target."
-        if kinds.issuperset(_JOINABLE):
-            remedy = "To pool self-paced times with total fixation, add --join-times."
+        if len(kinds.intersection(_JOINABLE)) > 1:
+            remedy = "To pool self-paced, maze and total fixation times, add --join-times."
         raise InputError(
             f"No two corpora share a measure ({_each(targets)}), and sums are never pooled. "
             + remedy

@@ -155,7 +155,9 @@ def test_saps_times_get_their_sentences(shared, stimuli):
 
 def test_mecos_means_have_their_hyphenated_words_whole(shared):
     columns = {"word": "Region", "document": "StimulusID", "total_fixation": "TotalDuration"}
-    corpus = read_corpus(shared / "data/word-means/mecoL1_clean.csv", columns=columns)
+    corpus = read_corpus(
+        shared / "data/word-means/mecoL1_clean.csv", columns=columns, regions="split"
+    )
     assert "performance-enhancing" in " ".join(corpus.sentences["text"])
     assert corpus.sentences["n_words"].sum() == 2108
 
