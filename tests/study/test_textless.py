@@ -72,7 +72,7 @@ def test_shift_finds_an_item_that_moves_away_from_all_and_ranks_do_not():
 def images(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"item_id": IDS, "kind": ["face", "tool"] * 20, "animate": [1, 0] * 20})
-    table.assign(size=rng.normal(size=N)).to_csv(tmp_path / "items.csv", index=False)
+    table.assign(size=rng.normal(size=N), **{"": ""}).to_csv(tmp_path / "items.csv", index=False)
     np.savez(tmp_path / "a.npz", item_id=IDS[::-1], vectors=A[::-1])
     return tmp_path / "items.csv", {
         "a": tmp_path / "a.npz",

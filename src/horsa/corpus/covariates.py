@@ -78,12 +78,14 @@ def from_item_rows(file: TableFile, source: CorpusFiles) -> CorpusTables:
         raise InputError(f"{table.name} has no text, and is read whole. Remove rows from the file.")
     roles = {role: role for role in (*ITEMS.columns, *ITEMS.measures) if table.find(role)}
     roles |= {name: name for name in options.measures} | dict(options.columns)
-    check_distinct(table.name, ids := table.text(roles.pop("item_id")).tolist(), ITEM)
-    if len(ids) < FEWEST_SENTENCES or "" in ids:
-        raise InputError(f"{table.name} needs {FEWEST_SENTENCES} or more rows, each with its id.")
-    taken = {
-        table.find(name) for name in (options.columns.get("item_id", "item_id"), *roles.values())
-    }
+    check_distinct(table.name, ids := table.text(key := roles.pop("item_id")).tolist(), ITEM)
+    if "" in ids:
+        raise InputError(
+            f"{table.place(ids.index(''), key)}: there is no id. Add it, or remove the row."
+        )
+    if len(ids) < FEWEST_SENTENCES:
+        raise InputError(f"{table.name} has {len(ids)} items, but {FEWEST_SENTENCES} are needed.")
+    taken = {table.find(name) for name in (key, *roles.values())}
     own = [name for name in table.columns if name not in taken and not is_unnamed(name)]
     columns = {name: np.asarray(_column(table, name, MISSING_CATEGORY)) for name in own}
     columns |= {role: table.numbers(name) for role, name in roles.items()}

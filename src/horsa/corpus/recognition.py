@@ -204,7 +204,9 @@ def _lists_items(table: TableFile | None, options: ReadOptions) -> bool:
     if table is None or options.format or not set(options.columns) <= {"item_id", *ITEMS.measures}:
         return False
     ids = table.head.get(table.find(options.columns.get("item_id", "item_id")) or "", ())
-    has_prose = any(all(cell.count(" ") > 2 for cell in cells) for cells in table.head.values())
+    has_prose = any(
+        min((c.count(" ") for c in cells), default=0) > 2 for cells in table.head.values()
+    )
     return 0 < len(ids) == len(set(ids)) and ("item_id" in options.columns or not has_prose)
 
 
