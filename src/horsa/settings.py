@@ -5,6 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
@@ -156,6 +157,11 @@ class ContrastOptions(Options):
     critical: str | None = option(
         None, "The region of the critical word, if that is not 0.", metavar="LABEL"
     )
+
+    def __post_init__(self) -> None:
+        if isinstance(self.critical, Integral):
+            object.__setattr__(self, "critical", str(self.critical))
+        super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,6 +122,25 @@ def test_regions_may_be_labels_of_several_words():
     assert "Bonferroni" in found.report().methods()
 
 
+def test_the_answer_names_the_measure_that_passes_and_its_skips():
+    rows = readings().rename(columns={"rt": "first_pass"})
+    rows["total_fixation"] = np.random.default_rng(2).normal(800, 40, len(rows))
+    rows.loc[rows.query("condition == 'b' and region == 0").index[::4], "first_pass"] = 0
+
+    verdict = horsa.contrast(rows).verdict
+
+    assert re.search("readers show an effect, .* in first_pass", verdict)
+    assert "count as 0 ms. In that region they are 0% in a and 25% in b" in verdict
+
+
+def test_regions_that_count_from_the_start_need_the_critical_one():
+    rows = readings().query("condition == 'a' or position > 1")
+    rows = rows.assign(position=rows["region"] + 4, region=rows["region"] + 3)
+    with pytest.raises(horsa.InputError, match="Region 0 starts every sentence"):
+        horsa.contrast(rows)
+    assert "readers show an effect" in horsa.contrast(rows, critical=3).verdict
+
+
 def second_wording(table):
     return pd.concat(
         [table, table[:1].assign(sentence_id="x", text="the dog saw a cat under a house.")]

@@ -168,6 +168,40 @@ def test_every_way_to_give_subjects_has_the_same_result(tmp_path):
         assert_same_scores(found, expected := expected or found)
 
 
+@pytest.mark.parametrize("form", ["%.18e", "%d", "triangles"])
+def test_arrays_without_any_ids_or_header_keep_every_item(form, tmp_path):
+    subjects, models = ({k: v.round() for k, v in own.items()} for own in make())
+    given = [np.array([squareform(one) for one in own.values()]) for own in (subjects, models)]
+    for name, rdm in subjects.items() if form != "triangles" else ():
+        np.savetxt(tmp_path / f"{name}.csv", rdm, form, ",")
+        given = tmp_path, np.array(list(models.values()))
+
+    found = horsa.evaluate(given[0], {"M": given[1]}, **READY).evaluations
+
+    assert_allclose(found["score"], horsa.evaluate(subjects, models, **READY).evaluations["score"])
+
+
+def test_ids_that_differ_in_leading_zeros_are_refused():
+    subjects, models = make()
+    plain, padded = ([form.format(k + 1) for k in range(N)] for form in ("{}", "{:02}"))
+    model = pd.DataFrame(models["good"], padded, padded)
+    with pytest.raises(horsa.InputError, match="leading zeros"):
+        horsa.evaluate(
+            {k: pd.DataFrame(v, plain, plain) for k, v in subjects.items()}, {"m": model}, **READY
+        )
+
+
+def test_the_conclusion_claims_no_more_than_the_tables_show():
+    subjects, models = make()
+    columns = pd.DataFrame({"item_id": range(1, N + 1), "x": np.cos(range(N))})
+
+    found = horsa.evaluate(subjects, models, covariates=columns, by="x", resamples=100)
+
+    assert " explains the subjects best" in found.verdict
+    assert "and reaches the noise ceiling" in found.verdict
+    assert "is not shown to follow x" in found.verdict
+
+
 def test_sets_share_one_correction_and_a_saved_study_repeats(tmp_path):
     (first, models), (second, _) = make(), make(seed=1)
     np.savez(tmp_path / "brains.npz", **first, **{f"t{k}": v for k, v in second.items()})
@@ -214,6 +248,12 @@ def test_one_subject_has_scores_and_nothing_else(tmp_path):
             lambda s: {"a": framed(s["s0"], slice(7)), "b": framed(s["s1"], slice(7, N))},
             {},
             "no ids",
+        ),
+        (lambda s: s | {"flat": 1 - np.eye(N)}, {}, "all distances of flat are equal"),
+        (
+            lambda s: RDMs(s["s0"][None], pattern_descriptors={"index": range(N, 0, -1)}),
+            {},
+            "reordered",
         ),
         (dict, {"comparison": "cka"}, "no noise ceiling"),
         (dict, {"by": "size"}, "names 'size'"),

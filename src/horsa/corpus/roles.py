@@ -55,6 +55,7 @@ def settle_roles(
     if found:
         listed = ", ".join(f"{role}={column}" for role, column in found.items())
         notify(f"These columns were known by their names: {listed}. --column chooses others.")
+    unused = [name for name in unused if "condition" not in labels or name != labels.get("item")]
     if unused and "sentence_id" not in frame and not set(unused) & set(found.values()):
         notify(
             f"{some_of(unused)} looks like an id, but was not used, so horsa numbered the "

@@ -86,6 +86,15 @@ def id_descriptor(place: str, descriptors: Mapping[str, Any], asked: str | None 
     return found[0]
 
 
+def check_in_order(place: str, index: Iterable[Any]) -> None:
+    """Refuse patterns that have nothing but an index, if that shows that they were moved."""
+    if (numbers := id_texts(index)) != id_texts(range(len(numbers))):
+        raise InputError(
+            f"{place} has no ids, and its index ({some_of(numbers, 3)}) shows that its patterns "
+            "were reordered or selected. Add them: rdms.pattern_descriptors['item_id'] = ids."
+        )
+
+
 def to_rsatoolbox(
     rdms: Mapping[str, ArrayLike | pd.DataFrame],
     *,

@@ -11,8 +11,12 @@ from horsa.inference.resampling import Resampling
 
 # Targets of pure noise, which show how many degrees of freedom a design leaves.
 _DRAWS = 200
-#: Fewer are too coarse for a test, and Bonferroni's correction takes their place.
-FEWEST_FLIPS = 100
+_FEWEST_FLIPS = 100
+
+
+def can_flip(resamples: int, items: int) -> bool:
+    """Too few different flips are too coarse for a test. Bonferroni's takes their place."""
+    return min(resamples, 2 ** (items - 1)) >= _FEWEST_FLIPS
 
 
 def over_items(effects: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +43,7 @@ def tested(estimates: pd.DataFrame, effects: pd.DataFrame, resampling: Resamplin
     least = np.fmin.reduce(2 * scipy.stats.t.sf(np.abs(flipped), n - 1), axis=1, initial=1)
     as_low = np.searchsorted(np.sort(least), p * (1 + 1e-9), side="right")
     corrected = np.maximum((as_low + 1) / (resampling.count + 1), p)
-    if resampling.count < FEWEST_FLIPS:
+    if not can_flip(resampling.count, len(values)):
         corrected = np.minimum(p * len(p), 1)
     ends = {"ci_low": estimate - margin, "ci_high": estimate + margin}
     return estimates.assign(t=t, **ends, p=p, p_maxstat=corrected)

@@ -16,7 +16,7 @@ from scipy import sparse
 from horsa.corpus.formats.zuco import declared_sizes, is_hdf5
 from horsa.data.ids import id_names, id_texts
 from horsa.data.items import Items
-from horsa.encoders.rsatoolbox import id_descriptor
+from horsa.encoders.rsatoolbox import check_in_order, id_descriptor
 from horsa.encoders.stored.arrays import Members, StoredArrays, ids_of, label_names
 from horsa.errors import InputError, notify, some_of
 from horsa.io.streams import Allowance, File
@@ -112,6 +112,8 @@ def read_saved(
             continue
         # rsatoolbox numbers `index` by itself, so that alone names no sentence.
         has_ids = set(descriptors) != {"index"}
+        if not has_ids:
+            check_in_order(place, descriptors["index"])
         asked = id_name if id_name in descriptors else None
         ids = descriptors[id_descriptor(place, descriptors, asked)] if has_ids else None
         values = members[name]()

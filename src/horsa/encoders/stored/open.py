@@ -46,6 +46,8 @@ def read_stored(label: str, spec: Any, items: Items, hints: Hints) -> StoredArra
         )
         # rsatoolbox numbers `index` by itself, so in an evaluation that alone only gives an order.
         is_bare = items.unit == ITEM and set(spec.pattern_descriptors) == {"index"}
+        if is_bare:
+            rsatoolbox.check_in_order(label, spec.pattern_descriptors["index"])
         rdms = rsatoolbox.from_rsatoolbox(
             spec, descriptor="index" if is_bare else next(named, None)
         )

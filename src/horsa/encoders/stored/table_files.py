@@ -37,9 +37,10 @@ def read_table_file(file: File, items: Items, hints: Hints) -> StoredArrays:
     head = open_table(file, hints=hints, expected=(*label_names(items.unit), "text"))
     # Whole numbers could be the numbers of the columns, or ids.
     first = [cell for cell in head.columns if cell.lower() != "nan"]
-    if all(map(is_number, first)) and not all(map(str.isdecimal, first)):
+    could_be_names = all(map(str.isdecimal, first)) and len(set(first)) == len(first)
+    if all(map(is_number, first)) and not could_be_names:
         table = read_table(file, expected=None, hints=hints)
-        if len(table) == len(items.ids):
+        if len(table) == len(items) or not len(items):  # an evaluation may not know its items yet
             notify(f"{file.name} has no header, so its first row was read as data.")
             return _arrays(str(file), table, items)
     return _arrays(str(file), head.read(likely_decimal=hints.decimal).checked(), items)
@@ -81,10 +82,10 @@ def _arrays(place: str, table: Table, items: Items) -> StoredArrays:
         descriptors = _descriptors(table, columns)
         columns = [name for name in columns if name not in descriptors]
         ids = ids or _ids_among(table, descriptors, items)
-    if ids is None:
-        _check_without_ids(table, columns, items)
     if not columns:
         raise InputError(f"{place} has no columns of numbers. Add one for each dimension.")
+    if ids is None:
+        _check_without_ids(table, columns, items)
     return StoredArrays(
         place,
         {"": np.column_stack([_dimensions(table, name) for name in columns])},
@@ -162,9 +163,9 @@ def _check_not_both(place: str, numbers: Sequence[str], items: Items) -> None:
 
 
 def _check_without_ids(table: Table, columns: Sequence[str], items: Items) -> None:
-    if len(table) == len(items.ids) - 1:
+    if len(table) == (n := len(items) or len(columns) * columns[0].isdecimal()) - 1:
         raise InputError(
-            f"{table.name} has {len(table):,} rows below its first, for {len(items.ids):,} "
+            f"{table.name} has {len(table):,} rows below its first, for {n:,} "
             f"{items.unit}s. If the first row is data, add a row of column names above it."
         )
     wanted = set(items.ids)

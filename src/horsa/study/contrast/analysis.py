@@ -193,7 +193,7 @@ def _tables(
         for family, own in variables.groupby("family", sort=False):
             names, rows = list(own["name"]), readings if family == READING else words
             found = Contrasted.of(rows, names, weights)
-            if found.effects.empty:
+            if not (found.effects.columns.get_level_values("region") >= 0).any():
                 continue
             baselines = _baselines(seeds, names, weights)
             tests = {}
@@ -215,7 +215,7 @@ def _tables(
                 row = judge(pick(rows), found.effects, baselines, resampling)
                 findings.append(row | {"family": family, "model": model})
     if not parts:
-        raise InputError("No contrast has two items with values in all their cells.")
+        raise InputError("No contrast has two items with values at or after the critical word.")
     tables = {name: pd.concat(own) for name, own in parts.items()} | {
         "findings": pd.DataFrame(findings)
     }

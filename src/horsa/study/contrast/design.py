@@ -72,6 +72,12 @@ def _regions(corpus: Corpus, words: pd.DataFrame, critical: str | None) -> pd.Se
     if pd.api.types.is_numeric_dtype(labels):
         zero = pd.to_numeric(critical or 0, errors="coerce")
         is_critical, regions = labels == zero, labels - zero
+        starts = words["position"][is_critical].groupby(words["sentence_id"]).min()
+        if critical is None and len(starts) and (starts == 1).all():
+            raise InputError(
+                f"Region 0 starts every sentence, so it may not be the critical word. {known} "
+                "Name the critical one with --critical LABEL."
+            )
     else:
         # A run of words with one label is one region, and a word without a label is one too.
         is_critical = labels == critical

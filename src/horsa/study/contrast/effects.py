@@ -63,7 +63,7 @@ def with_readers(effects: pd.DataFrame, rows: pd.DataFrame, weights: pd.Series) 
 
 def pick(rows: pd.DataFrame) -> pd.Series:
     """Return the strongest of the first region that passes, or else that of the critical word."""
-    rows = rows[rows["region"] > BEFORE]
+    rows = rows[rows["region"] >= min(rows["region"].max(), 0)]
     passing = rows[rows["p_maxstat"] < ALPHA]
     among = passing if len(passing) else rows
     among = among[among["region"] == among["region"].min()]

@@ -12,7 +12,7 @@ from horsa.corpus.corpus import CorpusProvenance
 from horsa.data.variables import ItemTable
 from horsa.encoders.checked import ModelProvenance
 from horsa.features.feature import FeatureProvenance
-from horsa.inference.contrasts import FEWEST_FLIPS
+from horsa.inference.contrasts import can_flip
 from horsa.inference.findings import ALPHA, HOLDS, INCONCLUSIVE, PROVISIONAL
 from horsa.inference.options import AGREEMENT
 from horsa.report import html
@@ -27,6 +27,7 @@ from horsa.result.conclusion.statements import (
     BASELINES,
     DOUBTS,
     FINDINGS,
+    NEXT_STEP,
     SCOPE,
     UNCLAIMED,
     Conclusion,
@@ -150,7 +151,9 @@ class ContrastReport(Report):
 
     def _conclude(self, name: str) -> Conclusion:
         rows = self._shown(name)
-        readers = next((row for row in rows if self._family(row) == READING), None)
+        readers = max(
+            (row for row in rows if self._family(row) == READING), key=_passes, default=None
+        )
         judged = [row for row in rows if pd.notna(row.get("status"))]
         order = [HOLDS, PROVISIONAL, INCONCLUSIVE]
         lead = min(judged, key=lambda row: order.index(row["status"]), default=None)
@@ -189,7 +192,8 @@ class ContrastReport(Report):
             start = (
                 "readers show an effect" if _passes(readers) else "no effect is shown in readers"
             )
-            yield f"{start}, {self._size(readers)}."
+            several = (self.variables["family"] == READING).sum() > 1
+            yield f"{start}, {self._size(readers)}{f' in {readers.variable}' * bool(several)}."
         if lead is None:
             return
         who, size = f"{lead['model']}'s {_subject(lead['family'])}", self._size(lead)
@@ -238,16 +242,22 @@ class ContrastReport(Report):
         if readers is not None:
             own = effects[effects["variable"] == readers["variable"]]
             sizes = (f"{signed_size(one, _scale(readers))}" for one in own["estimate"])
-            text = f"The readers' effect in regions {listed(own['region'])}: {listed(sizes)}."
+            text = f"The effect on {readers['variable']} in regions {listed(own['region'])}: "
+            text += f"{listed(sizes)}."
             early = own[(own["region"] == BEFORE) & (own["p_maxstat"] < ALPHA)]
             text += " The conditions differ before the critical word too." * len(early)
-            yield say(FINDINGS, text.replace("-", "−"), first_screen=True)
-        for row in (row for row in rows if self._family(row) == PREDICTED and readers is not None):
-            assert readers is not None
+            yield say(FINDINGS, text.replace(" -", " −"), first_screen=True)
+            if (skips := self._skips(name, readers)).any():
+                shares = listed(f"{share:.0%} in {one}" for one, share in skips.items())
+                text = f"Skipped words count as 0 ms. In that region they are {shares}."
+                yield say(UNCLAIMED, text, first_screen=True, **skips)
+                yield say(NEXT_STEP, "--skipped missing leaves them out.", first_screen=True)
+        # The slopes were fitted to the first measure.
+        first = rows[0] if readers is not None else None
+        for row in (row for row in rows if self._family(row) == PREDICTED and first is not None):
+            assert first is not None
             model = self.variables.loc[row["variable"], "model"]
-            share = f", {row['estimate'] / readers['estimate']:.0%} of the readers'" * _passes(
-                readers
-            )
+            share = f", {row['estimate'] / first['estimate']:.0%} of the readers'" * _passes(first)
             rate = f"{self.about.slopes[model]:.1f} {self._unit(row['variable'])}"
             text = (
                 f"At the fillers' {rate} a bit, "
@@ -285,6 +295,12 @@ class ContrastReport(Report):
             "An effect holds only if it goes further than region −1's and than untrained networks'."
         )
         yield from [say(HOW_TO_READ, text)] * (lead is not None)
+
+    def _skips(self, name: str, row: pd.Series) -> pd.Series:
+        long = self.result.long.dropna(subset=row["variable"])
+        long = long[long["condition"].isin(self.about.contrasts[name])]
+        long = long[long["region"] == row["region"]]
+        return (long[row["variable"]] == 0).groupby(long["condition"], sort=False).mean()
 
     def _by_item(self, name: str, *rows: pd.Series) -> pd.DataFrame:
         own = self.result.item_effects.query("contrast == @name and baseline.isna()")
@@ -386,6 +402,11 @@ class ContrastReport(Report):
             "before the critical word to the second after it. An effect was the mean over the "
             "items that had all their cells."
         )
+        measures = self.variables.index[self.variables["family"] == READING]
+        if settings["skipped"] == "missing":
+            yield "Skipped words were left out."
+        elif (self.result.long[measures] == 0).any(axis=None):
+            yield "Skipped words counted as 0 ms."
         yield from model_sentences(about.models)
         yield from readout_sentences(about.readouts)
         if AGREEMENT in families:
@@ -397,7 +418,11 @@ class ContrastReport(Report):
             )
         which = "Other effects" if "reader" in self.result.long else "Effects"
         how = f"a max-statistic test, with {settings['resamples']:,} sign flips of the items"
-        how = how if settings["resamples"] >= FEWEST_FLIPS else "Bonferroni's method"
+        counts = self.result.effects.groupby("contrast")["n_items"].max()
+        ways = {can_flip(settings["resamples"], int(count)) for count in counts}
+        how = " or, with few items, ".join(
+            [how] * (True in ways) + ["Bonferroni's method"] * (False in ways)
+        )
         yield f"{which} had t tests over items, corrected over regions and layers by {how}."
         if len(self.result.findings):
             kinds = [

@@ -106,21 +106,20 @@ def evaluate(
     parts = {name: list(members(name, own)) for name, own in sets.items()}
     here, about = settings.machine.runs_here(client), None
     with collect_notices() as notices:
-        if study.corpus is None:
-            specs = [*(spec for own in parts.values() for _, spec in own), *study.models.values()]
-            opener = Opener.without_corpus(specs, settings, here)
-        else:
-            corpus, texts = read_items(study.corpus, reading, settings)
+        read = None if study.corpus is None else read_items(study.corpus, reading, settings)
+        if read:
+            corpus = read[0]
             about = {"name": corpus.name, "language": corpus.language, **corpus.provenance}
             settings = replace(settings, reading=ReadOptions(**corpus.provenance["options"]))
-            opener = Opener(texts, corpus, settings, here)
+        specs = [*(spec for own in parts.values() for _, spec in own), *study.models.values()]
+        opener = Opener.of(specs, read, settings, here)
         groups = {
             name: [opener.subjects(*one, settings.geometry.distances.get(name)) for one in own]
             for name, own in parts.items()
         }
         candidates = {label: opener.model(label, spec) for label, spec in study.models.items()}
         every = {
-            f"{name}'s {one.model.label}" if len(own) > 1 else name: one
+            f"{one.model.label} of {name}" if len(own) > 1 else name: one
             for name, own in groups.items()
             for one in own
         }
@@ -250,6 +249,8 @@ def _subjects(name: str, sources: Sequence[Source], rdms: Any) -> Floats:
     found = np.concatenate([rdms(one, one.model) for one in sources])
     ranks = evaluation.whole(found, found[:1], "rho-a", range(found.shape[1])).subjects[:, 0]
     names = [own for one in sources for own in one.names]
+    for flat in np.flatnonzero(~ranks.any(axis=1)):
+        raise InputError(f"In {name}, all distances of {names[flat]} are equal. Remove it.")
     for first, second in np.argwhere(np.triu(correlations(ranks) > _COPY, 1)):
         raise InputError(
             f"In {name}, {names[first]} and {names[second]} have the same RDM, so one subject "

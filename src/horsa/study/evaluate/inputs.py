@@ -135,14 +135,24 @@ class Opener:
     has_one_order: bool = True
 
     @classmethod
-    def without_corpus(cls, specs: Sequence[Any], settings: Settings, here: bool) -> "Opener":
+    def of(
+        cls,
+        specs: Sequence[Any],
+        read: tuple[Corpus, Items] | None,
+        settings: Settings,
+        here: bool,
+    ) -> "Opener":
+        are_rdms = settings.geometry.distance == PRECOMPUTED
         with quietly():
             stored = [spec for spec in specs if is_stored(Model.of(spec).spec)]
-            held = (_held("", spec, _labelled(()), NO_HINTS) for spec in stored)
-            found = [(one.ids or one.texts, _count(one)) for one in held]
+            held = (_held("A model or subject", spec, _labelled(()), NO_HINTS) for spec in stored)
+            found = [(one.ids or one.texts, _count(one, are_rdms)) for one in held]
         labels = [own for own, _ in found if own]
-        # A stack of triangles could pass for vectors, so a square is believed first.
-        count = max((own for _, own in found), key=lambda own: own[1], default=(0, False))[0]
+        if read:
+            corpus, items = read
+            others = set(labels) - {items.ids, tuple(items.texts)}
+            return cls(items, corpus, settings, here, has_one_order=not others)
+        count = max((own for _, own in found), key=lambda own: own[1], default=(0, 0))[0]
         ids = list(dict.fromkeys(one for own in labels for one in own))
         items = _labelled(ids or [str(number + 1) for number in range(count)])
         return cls(items, None, settings, here, has_one_order=len(set(labels)) < 2)
@@ -199,12 +209,14 @@ class Opener:
         return False
 
     def _in_order(self, held: StoredArrays) -> tuple[str, ...]:
-        if not self.has_one_order:
+        if not self.has_one_order and self.corpus is None:
             raise InputError(
                 f"{held.place} has no ids, and the others differ in their items or their order, "
                 "so it is unclear which its rows are. Add item_id to it."
             )
-        if held.provenance["kind"] == "file":
+        if not self.has_one_order:
+            notify(f"{held.place} has no ids, so it has the corpus's order, and not the others'.")
+        elif held.provenance["kind"] == "file":
             notify("Files without item ids were taken to have their rows in the items' order.")
         return self.items.ids
 
@@ -228,13 +240,14 @@ class Opener:
         return ids
 
 
-def _count(held: StoredArrays) -> tuple[int, bool]:
-    """Return the number of items in unlabelled arrays, and whether their shape proves it."""
-    shape = [*next(iter(held.arrays.values()), np.empty(0)).shape] or [0]
-    if len(shape) == 1:
-        n = math.ceil(math.sqrt(2 * shape[0]))
-        return (n if math.comb(n, 2) == shape[0] else shape[0]), False
-    return shape[-2], shape[-2] == shape[-1]
+def _count(held: StoredArrays, are_rdms: bool) -> tuple[int, int]:
+    """Return the number of items in unlabelled arrays, and how surely their shape tells it."""
+    *first, last = next(iter(held.arrays.values()), np.empty(0)).shape or (0,)
+    if first[-1:] == [last]:
+        return last, 2
+    if (are_rdms or not first) and math.comb(n := math.ceil(math.sqrt(2 * last)), 2) == last:
+        return n, 1
+    return [last, *first][-1], 0
 
 
 def shared_rows(items: Items, sources: Mapping[str, Source]) -> tuple[NDArray[np.intp], list[str]]:
@@ -250,6 +263,13 @@ def shared_rows(items: Items, sources: Mapping[str, Source]) -> tuple[NDArray[np
                 f"{some_of(ids, 3)}. Write the ids the same way everywhere."
             )
         others = others.union(source.ids, sort=False)
+    if (
+        alike := others[others.str.lstrip("0").duplicated(keep=False)]
+    ).size and not is_shared.all():
+        raise InputError(
+            f"The ids {some_of(sorted(alike, key=lambda one: one.lstrip('0')), 4)} differ only in "
+            "their leading zeros. Write the ids the same way everywhere."
+        )
     if left_out := list(others.difference(ids[is_shared], sort=False)):
         lacking = [name for name, one in sources.items() if not ids.isin(one.ids).all()]
         notify(

@@ -156,8 +156,10 @@ class EvaluationReport(Report):
         if not lead["passes"]:
             return f"No model is shown to explain {who}. The closest is {name}, with {size}."
         ceiling = "is not shown to fall short of"
-        if lead["p_ceiling"] < ALPHA:
-            ceiling = "falls short of" if lead["score"] < lead["ceiling_lower"] else "exceeds"
+        if lead["score"] >= lead["ceiling_lower"]:
+            ceiling = "reaches"
+        elif lead["p_ceiling"] < ALPHA:
+            ceiling = "falls short of"
         best = " best" * (len(self.rows) > len(self.best))
         return f"{name} explains {who}{best}, with {size}, and {ceiling} the noise ceiling."
 
@@ -210,13 +212,15 @@ class EvaluationReport(Report):
 
     def _gaps(self, lead: pd.Series) -> Iterator[Statement]:
         gaps, r = self._largest_gaps(lead), lead["gap_reliability"]
+        where = f" in {_who(lead['subjects'])}" * (len(self.best) > 1)
         if gaps["p_fdr"].count():
             worst = gaps.loc[gaps["p_fdr"] < ALPHA, "item"].map(_short)
-            text = f"No item's gap to the ceiling stands out for {_short(lead['layer'])}."
+            text = f"No item's gap to the ceiling stands out for {_short(lead['layer'])}{where}."
             if len(worst):
                 text = (
                     f"{_short(lead['layer'])} fails more than usual on "
-                    f"{counted(len(worst), 'item')}, most of all on {listed(worst[:_NAMED_ITEMS])}."
+                    f"{counted(len(worst), 'item')}{where}, "
+                    f"most of all on {listed(worst[:_NAMED_ITEMS])}."
                 )
             yield say(FINDINGS, text, first_screen=True, items=len(worst))
         if len(gaps):
@@ -236,7 +240,8 @@ class EvaluationReport(Report):
                 text = f"By {column}, its gap is largest for {ends[0]}, and smallest for {ends[1]}."
             else:
                 rho, p = own.iloc[0][["rho", "p_fdr"]]
-                text = f"Its gap follows {column} with ρ = {signed(rho)} (p = {_p(p)})."
+                verb = "follows" if p < ALPHA else "is not shown to follow"
+                text = f"Its gap {verb} {column} (ρ = {signed(rho)}, p = {_p(p)})."
             yield say(FINDINGS, text, first_screen=True)
 
     def _notes(self, shown: int, lead: pd.Series) -> Iterator[Statement]:
@@ -244,7 +249,8 @@ class EvaluationReport(Report):
             len(self.rows) > shown
         )
         text = f"{more}Tests are for new subjects and new items, and p is corrected for all rows."
-        yield say(READING, text if pd.notna(lead["p"]) else more.strip(), first_screen=True)
+        if text := text if pd.notna(lead["p"]) else more.strip():
+            yield say(READING, text, first_screen=True)
         text = (
             "The lower noise ceiling is how well the other subjects explain each one. An item's "
             "gap is its lower ceiling less its score, so a noisy item is not blamed on the model."
