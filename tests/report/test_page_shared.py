@@ -1,4 +1,4 @@
-"""What the pages of run, compare and contrast share, in real Chromium."""
+"""What the pages of all commands share, in real Chromium."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from horsa.result.conclusion.statements import READING, say
 from tests.report.browser import LAPTOP, PHONE, in_view, opened
 from tests.studies import vectors, word_table
 
-COMMANDS = ["run", "compare", "contrast"]
+COMMANDS = ["run", "compare", "contrast", "evaluate", "items"]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,11 @@ def pages(contrasts, tmp_path_factory):
     contrasts.save(out / "contrast")
     corpora = {"one": word_table(seed=1), "two": word_table(seed=2)}
     horsa.run_corpora(corpora, {"A": vectors()}, out=out / "both", features="none", resamples=100)
-    folders = {"run": "both/corpora/one", "compare": "both", "contrast": "contrast"}
+    *people, model = vectors(layers=6)
+    horsa.evaluate(people, {"M": model}, resamples=50, out=out / "evaluate")
+    items = pd.DataFrame({"item_id": range(40), "size": np.cos(range(40))})
+    horsa.run(items, {"A": vectors()}, targets="size", comparison="shift", out=out / "items")
+    folders = {name: name for name in COMMANDS} | {"run": "both/corpora/one", "compare": "both"}
     return {command: out / folder / "report.html" for command, folder in folders.items()}
 
 
@@ -104,7 +108,17 @@ def test_the_methods_are_copied_with_their_references(command, browser, pages):
         assert copied == pages[command].with_name("methods.txt").read_text("utf-8").split()
 
 
-@pytest.mark.parametrize("command", ["compare", "contrast"])
+def test_an_item_without_text_shows_its_own_value_and_no_length(browser, pages):
+    values = horsa.load(pages["items"].parent).agreement.iloc[:, 1:]
+    with opened(browser, pages["items"]) as page:
+        page.locator("button.sentence").first.click()
+        shown = page.inner_text("#picked-values")
+        assert page.inner_text("#picked-note").startswith("Item ")
+        assert not re.search("undefined|NaN|length", page.inner_text("#explorer"))
+    assert any(f"{low:.2f}".replace("-", "−") in shown for low in values.min() if low < -1)
+
+
+@pytest.mark.parametrize("command", ["compare", "contrast", "evaluate"])
 def test_pictures_save_as_their_files(command, browser, pages):
     with opened(browser, pages[command], color_scheme="dark") as page:
         files = dict(saved(page, link) for link in page.locator(".picture a").all())

@@ -159,7 +159,8 @@ def _items(
     neighbors = np.full((len(layers), len(rows), rank.max(initial=0)), -1)
     neighbors[layer, listed.get_indexer(item), rank - 1] = listed.get_indexer(neighbor)
     agreement = result.agreement.iloc[rows][result.pairs["pair"]].to_numpy(dtype=float).T
-    levels = np.rint((np.clip(agreement, -1, 1) + 1) / 2 * _LEVELS)
+    lowest = float(np.nanmin(agreement, initial=-1))  # a shift has no lower limit
+    levels = np.rint((agreement.clip(max=1) - lowest) / (1 - lowest) * _LEVELS)
     shown, named = result.items.iloc[rows], result.items.iloc[listed]
     return {
         "ids": named[id_column(result.unit)].tolist(),
@@ -171,6 +172,7 @@ def _items(
         ],
         "agreement": packed(np.nan_to_num(levels, nan=_LEVELS + 1), "<u2"),
         "levels": _LEVELS,
+        "lowest": lowest,
         "neighbors": packed(neighbors, "<i4"),
         "neighborsEach": neighbors.shape[2],
     }, listed.to_numpy()

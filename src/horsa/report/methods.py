@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from horsa.corpus.words import has_context
 from horsa.encoders.checked import ModelProvenance
@@ -266,7 +267,11 @@ def _model(result: RunRecord, label: str, model: ModelProvenance) -> str:
 
 def model_sentences(models: Mapping[str, ModelProvenance]) -> Iterable[str]:
     for label, model in models.items():
-        source = _described(model.spec or "supplied as arrays", _revision(model))
+        # A path on the author's machine tells a paper's reader nothing.
+        name = model.spec and (
+            PurePath(model.spec).name if PurePath(model.spec).root else model.spec
+        )
+        source = _described(name or "supplied as arrays", _revision(model))
         yield f"Model {label} was {source}.{_model_credit(model)}"
 
 

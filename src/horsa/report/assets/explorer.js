@@ -8,6 +8,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowD
 
 /** Split the items at the quartiles of their length, so that the scatter plot shows it. */
 function lengthGroups(items, lengths, noun, palette) {
+  if (!lengths.length) return [{ label: "items", color: palette[0], members: items }];
   const sorted = Float32Array.from(items, (item) => lengths[item]).sort();
   const tops = [
     ...new Set(
@@ -50,7 +51,7 @@ function inference(title, statistics, prefix, pair, alpha) {
 
 function showExplorer(data) {
   const { targets, pairs, layers, items, colors, comparison, firstTarget, unit, alpha } = data;
-  const { count, ids, texts, levels, neighborsEach } = items;
+  const { count, ids, texts, levels, lowest, neighborsEach } = items;
   const packedAgreement = unpack(items.agreement, Uint16Array);
   const neighbors = unpack(items.neighbors, Int32Array);
   const points = Array.from(unpack(items.points, Int32Array));
@@ -170,7 +171,7 @@ function showExplorer(data) {
     const { pair } = cell;
     const packed = packedAgreement.subarray(pair * count, (pair + 1) * count);
     const agreement = Array.from(packed, (level) =>
-      level > levels ? NaN : (2 * level) / levels - 1,
+      level > levels ? NaN : lowest + ((1 - lowest) * level) / levels,
     );
     const ranked = points
       .map((read) => read - state.lag)
@@ -223,8 +224,9 @@ function showExplorer(data) {
       element(
         "p",
         {},
-        `${size} ${unit}s; ρ with ${unit} length ${signed(found.rho_length[pair])}. ${shown} `,
-        "The intervals do not allow for picking the best pair.",
+        `${size} ${unit}s`,
+        lengths.length ? `; ρ with ${unit} length ${signed(found.rho_length[pair])}` : "",
+        `. ${shown} The intervals hold for all pairs at once.`,
       ),
     );
   }
@@ -288,11 +290,11 @@ function showExplorer(data) {
     const valuesOf = (read) =>
       [
         ...shown.map((target) => measured(target, read)),
-        `${lengths[read]} ${lengthUnit}${lengths[read] === 1 ? "" : "s"}`,
+        ...Array.from(lengths.slice(read, read + 1), (n) => `${n} ${lengthUnit}${n === 1 ? "" : "s"}`),
       ].join(" · ");
     byId("picked-values").textContent = pairing(item, valuesOf).join("\n");
     byId("picked-note").textContent =
-      `${isWord ? "Word" : "Sentence"} ${ids[item]}: ` +
+      `${unit[0].toUpperCase()}${unit.slice(1)} ${ids[item]}: ` +
       `the layers share ${shared.length} of its ${nearest(sides.a).length} nearest neighbours.`;
     for (const button of document.querySelectorAll("button.sentence")) {
       button.ariaCurrent = String(Number(button.value) === item);

@@ -340,7 +340,7 @@ class ContrastReport(Report):
         ] or rows
         panels = [
             Panel(
-                f"regions {row['region']} and {readers['region']}",
+                "region " + listed(dict.fromkeys([row["region"], readers["region"]])),
                 f"effect in {self._label(row['variable'])}",
                 f"effect in {self._label(readers['variable'])}",
                 [Series("items", *self._by_item(name, row, readers).to_numpy().T, joined=False)],
