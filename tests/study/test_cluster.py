@@ -8,13 +8,16 @@ import threading
 import time
 from importlib import import_module
 
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
 import horsa
+from horsa.encoders.options import WORD_READOUTS
 from horsa.rsa import agreement as blocks
 from horsa.runtime import cluster
 from horsa.runtime.threads import run_network, thread_count
+from tests.encoders.support import save_model
 from tests.studies import QUICK, assert_same_tables, vectors, word_table
 
 pytestmark = pytest.mark.slow
@@ -53,6 +56,23 @@ def test_workers_encode_and_compare_with_equal_results(client):
     done = [count - before[worker] for worker, count in pieces_done(client).items()]
     assert min(done) > 0
     assert sum(done) > 24  # the blocks, plain, centred and length-free, and the batches beyond them
+
+
+def test_workers_give_every_readout_and_a_stopped_score_goes_on(client, tmp_path, empty_cache):
+    table, models = word_table(), {"G": save_model(tmp_path, "gpt2")}
+    options = {"readouts": [*WORD_READOUTS, "agreement"], "threads": 1}
+    expected, before = horsa.score(table, models, cache=False, **options), pieces_done(client)
+
+    def stop(stage, done, total):
+        if 2 * done > total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        horsa.score(table, models, progress=stop, **options)
+    assert any(path.is_file() for path in empty_cache.rglob("*"))
+    for where in ({}, {"scheduler": client, "cache": False}):
+        pd.testing.assert_frame_equal(horsa.score(table, models, **options, **where), expected)
+    assert pieces_done(client) != before
 
 
 def test_a_worker_runs_a_network_on_all_its_threads():
