@@ -30,7 +30,7 @@ RUN = ["run", "words.csv", "--model", "A=my-vectors.npy", "--out", "out", *QUICK
 def test_the_demo_finds_an_effect_and_bounds_another_without_a_warning(capsys, folder):
     assert main(["demo"]) == 0
     out, err = capsys.readouterr()
-    for part in ("An effect holds in G's surprisal", "words, 2 readers", "ruled out", "CC BY-SA"):
+    for part in ("an effect holds in G's surprisal", "words, 2 readers", "ruled out", "CC BY-SA"):
         assert part in " ".join(out.split())
     assert "note:" not in err
     assert set(horsa.load("horsa-demo/garden-paths").findings["status"]) == {"holds"}
